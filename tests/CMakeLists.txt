@@ -1,0 +1,7 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(support)
+add_subdirectory(common)
+add_subdirectory(coordinator)
+add_subdirectory(worker)

@@ -1,0 +1,5 @@
+add_subdirectory(comm)
+add_subdirectory(member)
+add_subdirectory(data)
+add_subdirectory(tree)
+add_subdirectory(daemon)

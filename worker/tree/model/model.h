@@ -1,0 +1,49 @@
+// A trained ensemble, in the terms of LightGBM's model format.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "worker/data/dataset.h"
+#include "worker/tree/objective.h"
+
+namespace muster {
+
+// A child c >= 0 is splits[c], and c < 0 is leaves[~c]. The root is splits[0], or the only leaf.
+struct Tree {
+  struct Split {
+    int feature = 0;
+    double threshold = 0;      // A value goes left unless it exceeds this.
+    bool has_missing = false;  // If not, NaN counts as zero.
+    bool missing_left = true;
+    int left = 0;
+    int right = 0;
+    double gain = 0;
+    double value = 0;  // What the node would predict as a leaf.
+    double weight = 0;
+    int64_t count = 0;
+  };
+  struct Leaf {
+    double value = 0;   // Includes the learning rate and, in the first tree, the starting score.
+    double weight = 0;  // The sum of its rows' hessians.
+    int64_t count = 0;
+  };
+
+  std::vector<Split> splits;
+  std::vector<Leaf> leaves;
+  double shrinkage = 1;  // For the record only.
+};
+
+struct Model {
+  struct Range {
+    double min = 0;
+    double max = 0;
+  };
+
+  Objective objective = Objective::kRegression;
+  TableSchema schema;
+  std::vector<Range> feature_ranges;  // One per feature.
+  std::vector<Tree> trees;
+};
+
+}  // namespace muster

@@ -1,0 +1,33 @@
+// The losses: their derivatives, and what their scores mean.
+#pragma once
+
+#include "worker/tree/portable_math.h"
+
+namespace muster {
+
+enum class Objective { kRegression, kBinary };
+
+// The first and second derivative of one row's weighted loss by its score.
+struct Derivatives {
+  float gradient;
+  float hessian;
+};
+
+MUSTER_HOST_DEVICE Derivatives Differentiate(Objective objective, double score, double label,
+                                             double weight) {
+  if (objective == Objective::kRegression) {
+    return {static_cast<float>((score - label) * weight), static_cast<float>(weight)};
+  }
+  // The probability of the wrong class, which keeps its precision as it nears zero.
+  const double sign = 1 - 2 * label;
+  const double wrong = Logistic(sign * score);
+  return {static_cast<float>(sign * wrong * weight),
+          static_cast<float>(wrong * (1 - wrong) * weight)};
+}
+
+// What a sum of leaves predicts: a value, or the probability of the second class.
+MUSTER_HOST_DEVICE double Prediction(Objective objective, double score) {
+  return objective == Objective::kBinary ? Logistic(score) : score;
+}
+
+}  // namespace muster
