@@ -1,5 +1,6 @@
 muster_library(muster_common
   SOURCES
+    atomic_file.cc
     device_matrix.cc
     group_ranks.cc
     nested_shape.cc

@@ -10,6 +10,9 @@ namespace muster {
 
 inline constexpr int kMaxBins = 256;
 
+// As in LightGBM, values no larger than this in magnitude count as zero.
+inline constexpr double kZeroBound = 1e-35F;
+
 // How one feature's values map to bins. The same on every rank.
 struct FeatureBins {
   // A value is in the first bin whose bound it does not exceed. The last bound is infinity.
