@@ -1,6 +1,8 @@
 // The losses: their derivatives, and what their scores mean.
 #pragma once
 
+#include <algorithm>
+
 #include "worker/tree/portable_math.h"
 
 namespace muster {
@@ -28,6 +30,16 @@ MUSTER_HOST_DEVICE Derivatives Differentiate(Objective objective, double score, 
 // What a sum of leaves predicts: a value, or the probability of the second class.
 MUSTER_HOST_DEVICE double Prediction(Objective objective, double score) {
   return objective == Objective::kBinary ? Logistic(score) : score;
+}
+
+// Keeps logarithms of probabilities finite.
+inline constexpr double kLeastProbability = 1e-15;
+
+// The constant score of least loss, given the weighted mean of the labels.
+inline double StartingScore(Objective objective, double mean_label) {
+  if (objective == Objective::kRegression) return mean_label;
+  const double p = std::clamp(mean_label, kLeastProbability, 1 - kLeastProbability);
+  return Log(p / (1 - p));
 }
 
 }  // namespace muster

@@ -9,19 +9,11 @@
 
 #include "worker/data/load.h"
 #include "worker/tree/objective.h"
+#include "worker/tree/split.h"
 
 namespace muster {
 
 enum class Metric { kAuc, kBinaryLogloss, kRmse, kL2 };
-
-// What decides whether a split is allowed, and what it gains.
-struct SplitParams {
-  int min_data_in_leaf = 20;
-  double min_sum_hessian_in_leaf = 1e-3;
-  double lambda_l1 = 0;
-  double lambda_l2 = 0;
-  double min_gain_to_split = 0;
-};
 
 struct TrainParams {
   Objective objective = Objective::kRegression;

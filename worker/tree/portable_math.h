@@ -16,6 +16,20 @@ namespace muster {
 // Adding this to a double below 2^51 in magnitude leaves the nearest integer in its low bits.
 inline constexpr double kRoundingShift = 0x1.8p52;
 
+// The nearest integer, for |x| < 2^51.
+MUSTER_HOST_DEVICE int64_t RoundToInt(double x) {
+  return std::bit_cast<int64_t>(x + kRoundingShift) - std::bit_cast<int64_t>(kRoundingShift);
+}
+
+// static_cast<double>(x), from operations that AVX2 has: each half becomes the low bits of a
+// double.
+MUSTER_HOST_DEVICE double ToDouble(int64_t x) {
+  const auto bits = static_cast<uint64_t>(x);
+  const double high = std::bit_cast<double>((bits >> 32) ^ 0x4530000080000000);
+  const double low = std::bit_cast<double>((bits & 0xffffffff) | 0x4330000000000000);
+  return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
+}
+
 inline constexpr double kLn2High = 0x1.62e42feep-1;  // Short, so that multiples of it are exact.
 inline constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
 

@@ -1,0 +1,178 @@
+// Kernels that build histograms: clear, add the rows, then take running totals. See block.h.
+#pragma once
+
+#include <cstdint>
+
+#include "worker/data/dataset.h"
+#include "worker/tree/cuda/block.h"
+#include "worker/tree/cuda/row_kernels.h"
+#include "worker/tree/feature_tiles.h"
+#include "worker/tree/histogram_layout.h"
+
+namespace muster {
+
+// A node whose histogram is wanted. The host does not yet know how its parent's rows were divided,
+// so it gives blocks for all of them, and those past the node's end do nothing.
+struct HistogramJob {
+  uint32_t first_block;
+  uint32_t parent_rows;
+  const uint32_t* parent_order;  // Where the partition wrote them.
+  const SideCounts* sides;       // Null for the root, which stands as its own parent.
+  bool right;
+  GradientSum* blocks;
+
+  MUSTER_HOST_DEVICE uint32_t rows() const {
+    if (sides == nullptr) return parent_rows;
+    return right ? sides->right : sides->left;
+  }
+  MUSTER_HOST_DEVICE const uint32_t* order() const {
+    return right ? parent_order + sides->left : parent_order;
+  }
+};
+
+// What the three kernels share.
+struct HistogramRound {
+  JobList<HistogramJob> list;
+  const FeatureSlot* built;
+  int features;
+  size_t owner_stride;
+
+  MUSTER_HOST_DEVICE GradientSum* Bins(const HistogramJob& job, const FeatureSlot& slot) const {
+    return job.blocks + slot.owner * owner_stride + slot.offset;
+  }
+};
+
+// Zeroes the bins and writes the row count. `parts` blocks per job and owner.
+struct ClearHistogramsKernel {
+  static constexpr int kThreads = 256;
+  static constexpr uint32_t kBlockEntries = 8 * kThreads;
+  struct Shared {};
+
+  HistogramRound round;
+  uint32_t block_size;
+  uint32_t parts;
+
+  template <typename Block>
+  MUSTER_HOST_DEVICE void operator()(Block& block, Shared& /*shared*/) const {
+    const uint32_t histogram = block.index() / parts;
+    const HistogramJob job = round.list.jobs[histogram % round.list.count];
+    GradientSum* entries = job.blocks + histogram / round.list.count * round.owner_stride;
+    const uint32_t first = block.index() % parts * kBlockEntries;
+    block.Phase([&](int thread) {
+      for (uint32_t i = first + thread; i < first + kBlockEntries && i < block_size;
+           i += kThreads) {
+        entries[i] = RowCountEntry(i == 0 ? job.rows() : 0);
+      }
+    });
+  }
+};
+
+// A block adds a run of one node's rows to one tile's histograms in shared memory, and those to the
+// node's. Block b has tile b % tile_count; the jobs count their blocks in whole sets of tiles.
+struct AddRowsKernel {
+  static constexpr int kThreads = 512;
+  static constexpr int kTileWidth = 16;
+
+  // Shared memory has no 64-bit atomic addition, so a sum is two words and a carry. On a narrow
+  // scale the high word seldom changes.
+  struct SplitWords {
+    uint32_t low[kTileWidth * kMaxBins];
+    uint32_t high[kTileWidth * kMaxBins];
+
+    MUSTER_HOST_DEVICE void Add(int bin, int64_t value) {
+      const auto low_part = static_cast<uint32_t>(value);
+      const bool carry = AtomicAdd(low[bin], low_part) > ~low_part;
+      const uint32_t high_part = static_cast<uint32_t>(value >> 32) + (carry ? 1 : 0);
+      if (high_part != 0) AtomicAdd(high[bin], high_part);
+    }
+    MUSTER_HOST_DEVICE int64_t Get(int bin) const {
+      return static_cast<int64_t>(uint64_t{high[bin]} << 32 | low[bin]);
+    }
+  };
+  struct Shared {
+    SplitWords gradient;
+    SplitWords hessian;
+  };
+  // A row of a tile, read with one load.
+  struct alignas(kTileWidth) RowBins {
+    uint64_t first;
+    uint64_t second;
+
+    MUSTER_HOST_DEVICE int operator[](int f) const {
+      return static_cast<int>((f < 8 ? first : second) >> (f % 8 * 8)) & 0xff;
+    }
+  };
+
+  HistogramRound round;
+  const FeatureTile* tiles;
+  uint32_t tile_count;
+  uint32_t block_rows;
+  const uint8_t* tiled_bins;
+  const Derivatives* derivatives;
+  FixedPointScale scale;
+
+  template <typename Block>
+  MUSTER_HOST_DEVICE void operator()(Block& block, Shared& shared) const {
+    const uint32_t run = block.index() / tile_count;
+    const HistogramJob job = round.list.jobs[round.list.Find(run)];
+    const uint32_t first = (run - job.first_block) * block_rows;
+    const uint32_t rows = job.rows();
+    if (first >= rows) return;
+    const uint32_t end = rows - first < block_rows ? rows : first + block_rows;
+    const FeatureTile tile = tiles[block.index() % tile_count];
+    const auto* tile_rows = reinterpret_cast<const RowBins*>(tiled_bins + tile.offset);
+    const uint32_t* order = job.order();
+
+    block.Phase([&](int thread) {
+      for (int i = thread; i < tile.width * kMaxBins; i += kThreads) {
+        shared.gradient.low[i] = shared.gradient.high[i] = 0;
+        shared.hessian.low[i] = shared.hessian.high[i] = 0;
+      }
+    });
+    block.Phase([&](int thread) {
+      for (uint32_t i = first + thread; i < end; i += kThreads) {
+        const uint32_t row = order[i];
+        const RowBins bins = tile_rows[row];
+        const GradientSum value = Quantize(derivatives[row], scale);
+        // Threads start on different features, so that a common bin is not fought over.
+        for (int step = 0, f = thread % tile.width; step < tile.width; ++step) {
+          shared.gradient.Add(f * kMaxBins + bins[f], value.gradient);
+          shared.hessian.Add(f * kMaxBins + bins[f], value.hessian);
+          f = f + 1 < tile.width ? f + 1 : 0;
+        }
+      }
+    });
+    block.Phase([&](int thread) {
+      for (int i = thread; i < tile.width * kMaxBins; i += kThreads) {
+        const GradientSum sum{shared.gradient.Get(i), shared.hessian.Get(i)};
+        if (sum.gradient == 0 && sum.hessian == 0) continue;
+        GradientSum& bin = round.Bins(job, round.built[tile.first + i / kMaxBins])[i % kMaxBins];
+        AtomicAdd(bin.gradient, sum.gradient);
+        AtomicAdd(bin.hessian, sum.hessian);
+      }
+    });
+  }
+};
+
+// One block per job and feature.
+struct RunningTotalsKernel {
+  static constexpr int kThreads = kMaxBins;
+  struct Shared {
+    GradientSum sums[2][kMaxBins];
+  };
+
+  HistogramRound round;
+
+  template <typename Block>
+  MUSTER_HOST_DEVICE void operator()(Block& block, Shared& shared) const {
+    const FeatureSlot slot = round.built[block.index() % round.features];
+    GradientSum* bins = round.Bins(round.list.jobs[block.index() / round.features], slot);
+    block.Phase([&](int b) { shared.sums[0][b] = b < slot.num_bins ? bins[b] : GradientSum{}; });
+    RunningTotals(block, shared.sums);
+    block.Phase([&](int b) {
+      if (b < slot.num_bins) bins[b] = shared.sums[0][b];
+    });
+  }
+};
+
+}  // namespace muster

@@ -1,0 +1,60 @@
+#include "worker/tree/fixed_point.h"
+
+#include <cmath>
+#include <optional>
+#include <span>
+
+namespace muster {
+namespace {
+
+using Counts = std::span<const int64_t, kExponents>;
+
+constexpr int kNarrowBitsPerMean = 16;
+// A narrow scale may leave one row in kBlurredShare with fewer than kBlurredUnits.
+constexpr double kBlurredUnits = 16;
+constexpr int64_t kBlurredShare = 256;
+
+double MagnitudeBound(int exponent) { return std::ldexp(1.0, exponent - 126); }
+
+// At least the sum of the magnitudes, and at most twice it.
+double SumBound(Counts counts) {
+  double sum = 0;
+  for (int e = 0; e < kExponents; ++e) sum += static_cast<double>(counts[e]) * MagnitudeBound(e);
+  return sum;
+}
+
+// The power of two that brings `value` to [2^bits, 2^(bits + 1)).
+double ScaleTo(double value, int bits) {
+  return value > 0 ? std::ldexp(1.0, bits - std::ilogb(value)) : 1;
+}
+
+std::optional<double> NarrowScale(Counts counts) {
+  int64_t nonzero = 0;
+  for (int e = 1; e < kExponents; ++e) nonzero += counts[e];
+  if (nonzero == 0) return 1;
+  const double scale = ScaleTo(SumBound(counts) / static_cast<double>(nonzero), kNarrowBitsPerMean);
+  int64_t blurred = 0;
+  for (int e = 1; e < kExponents; ++e) {
+    const double units = MagnitudeBound(e) * scale;
+    if (counts[e] > 0 && units > 0x1p30) return std::nullopt;
+    if (units <= kBlurredUnits) blurred += counts[e];
+  }
+  if (blurred > nonzero / kBlurredShare) return std::nullopt;
+  return scale;
+}
+
+}  // namespace
+
+absl::StatusOr<FixedPointScale> ChooseScale(const ExponentCounts& counts) {
+  if (counts.gradient[kExponents - 1] > 0 || counts.hessian[kExponents - 1] > 0) {
+    return absl::OutOfRangeError(
+        "a gradient exceeds 3e38: rescale the labels or weights, or lower learning_rate");
+  }
+  const std::optional<double> gradient = NarrowScale(counts.gradient);
+  const std::optional<double> hessian = NarrowScale(counts.hessian);
+  if (gradient && hessian) return FixedPointScale{*gradient, *hessian, /*narrow=*/true};
+  return FixedPointScale{ScaleTo(SumBound(counts.gradient), 61),
+                         ScaleTo(SumBound(counts.hessian), 61), /*narrow=*/false};
+}
+
+}  // namespace muster

@@ -1,0 +1,56 @@
+// Best-first growth, a round of splits at a time.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "worker/tree/kernels.h"
+#include "worker/tree/split.h"
+
+namespace muster {
+
+// Every node whose rows have been separated, which can be more than the finished tree needs. The
+// tree is what one-split-at-a-time best-first growth would choose among them, so it does not
+// depend on which other nodes were expanded, nor when.
+class SplitTree {
+ public:
+  struct Node {
+    int depth = 0;
+    int left_child = -1;  // -1 until expanded. The right child is the next node.
+    SplitRecord split;    // Not found() if the node cannot be split.
+    double gain = 0;
+
+    bool expanded() const { return left_child >= 0; }
+  };
+
+  // One split of best-first growth. Its left child keeps `leaf`; the right is a new leaf.
+  struct Step {
+    int node;
+    int leaf;
+  };
+
+  explicit SplitTree(int max_leaves) : max_splits_(max_leaves - 1), nodes_(1) {}
+
+  const Node& node(int id) const { return nodes_[id]; }
+  int size() const { return static_cast<int>(nodes_.size()); }
+
+  void SetSplit(int node, const SplitRecord& split, double gain);
+  // Adds the node's two children and returns the left one.
+  int Expand(int node);
+
+  struct Round {
+    std::vector<int> nodes;  // To expand next, the most urgent first. Empty if the tree is settled.
+    bool last = false;       // The tree will be settled whatever their children hold.
+  };
+  Round PlanRound(int max_width) const;
+
+  // Best-first growth over the splits found so far, passing over the children of unexpanded nodes.
+  // Once the tree is settled, these are its splits in order.
+  std::vector<Step> Replay() const;
+
+ private:
+  int max_splits_;
+  std::vector<Node> nodes_;
+};
+
+}  // namespace muster
