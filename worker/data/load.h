@@ -1,6 +1,7 @@
 // Files to binned shards.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -39,6 +40,9 @@ struct LoadOptions {
   int row_block = 0;
   // Polled between blocks of input, from any thread. An error ends the load with that error.
   std::function<absl::Status()> interrupted = [] { return absl::OkStatus(); };
+  // Neither size affects the result.
+  int64_t block_bytes = 0;          // Of a block of text. 0 chooses one from the lines' length.
+  int64_t sample_bytes = 64 << 20;  // A larger share of the sample may be read in several passes.
 };
 
 // Called by every rank of `world`, a host communicator, with the same arguments but for

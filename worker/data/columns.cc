@@ -1,0 +1,143 @@
+#include "worker/data/columns.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include <absl/strings/numbers.h>
+
+#include "common/status.h"
+
+namespace muster {
+namespace {
+
+std::string ListColumns(const Header& header) {
+  constexpr size_t kShown = 12;
+  const size_t count = header.names.size();
+  if (!header.has_names) {
+    return absl::StrFormat("no header was found, and the columns are 0 to %d", count - 1);
+  }
+  std::string list = "the columns are ";
+  for (size_t i = 0; i < std::min(count, kShown); ++i) {
+    list += (i > 0 ? ", " : "") + Quoted(header.names[i]);
+  }
+  return count > kShown ? absl::StrFormat("%s and %d more", list, count - kShown) : list;
+}
+
+// A name comes before a position.
+absl::StatusOr<int> FindColumn(const Header& header, std::string_view option,
+                               const std::string& column) {
+  const std::vector<std::string>& names = header.names;
+  const int64_t matches = header.has_names ? std::ranges::count(names, column) : 0;
+  if (matches == 1) return std::ranges::find(names, column) - names.begin();
+  if (matches > 1) {
+    return InvalidArgument("%s: %d columns are named %s; give a position", option, matches,
+                           Quoted(column));
+  }
+  if (size_t position = 0; absl::SimpleAtoi(column, &position) && position < names.size()) {
+    return position;
+  }
+  return InvalidArgument("%s: there is no column %s; %s", option, Quoted(column),
+                         ListColumns(header));
+}
+
+// Columns that share a name are matched in order.
+std::vector<int> MatchByName(const TableSchema& schema, const Header& header) {
+  std::multimap<std::string_view, int> unmatched;
+  for (int i = 0; i < std::ssize(header.names); ++i) unmatched.emplace(header.names[i], i);
+  std::vector<int> positions;
+  for (const std::string& name : schema.column_names) {
+    const auto [match, end] = unmatched.equal_range(name);
+    positions.push_back(match == end ? -1 : unmatched.extract(match).mapped());
+  }
+  return positions;
+}
+
+std::vector<int> DataColumns(std::span<const std::string> names) {
+  std::vector<int> columns;
+  for (int i = 0; i < std::ssize(names); ++i) {
+    if (!names[i].empty()) columns.push_back(i);
+  }
+  return columns;
+}
+
+absl::StatusOr<std::vector<int>> MatchByPosition(const TableSchema& schema, const Header& header) {
+  const std::vector<int> found = DataColumns(header.names);
+  const std::vector<int> expected = DataColumns(schema.column_names);
+  std::vector<int> unlabelled = expected;
+  std::erase(unlabelled, schema.label_column);
+  std::vector<int> all(schema.column_names.size());
+  std::iota(all.begin(), all.end(), 0);
+
+  if (found.size() == expected.size() && all.size() > expected.size() &&
+      schema.column_names[0].empty()) {
+    return InvalidArgument(
+        "without a header, these columns could be the training data's less its index, or less its "
+        "label; add a header");
+  }
+  for (const std::vector<int>& columns : {expected, unlabelled, schema.feature_columns, all}) {
+    if (columns.size() != found.size()) continue;
+    std::vector<int> positions(all.size(), -1);
+    for (size_t i = 0; i < columns.size(); ++i) positions[columns[i]] = found[i];
+    return positions;
+  }
+  return InvalidArgument("%d columns, but the training data has %d, of which %d are features",
+                         found.size(), all.size(), schema.feature_columns.size());
+}
+
+}  // namespace
+
+absl::StatusOr<ColumnRoles> AssignRoles(const Header& header, const DataSource& source) {
+  if (source.label.empty()) return InvalidArgument("--label is needed; %s", ListColumns(header));
+  ColumnRoles roles{{.has_names = header.has_names, .column_names = header.names}};
+  TableSchema& schema = roles.schema;
+  MUSTER_ASSIGN_OR_RETURN(schema.label_column, FindColumn(header, "--label", source.label));
+  std::set<int> taken = {schema.label_column};
+  if (!source.weight.empty()) {
+    MUSTER_ASSIGN_OR_RETURN(roles.weight_column, FindColumn(header, "--weight", source.weight));
+    if (!taken.insert(*roles.weight_column).second) {
+      return InvalidArgument("--weight and --label are both %s",
+                             header.Describe(schema.label_column));
+    }
+  }
+  for (const std::string& ignored : source.ignore) {
+    MUSTER_ASSIGN_OR_RETURN(const int column, FindColumn(header, "--ignore", ignored));
+    if (column == schema.label_column) {
+      return InvalidArgument("--ignore and --label are both %s", header.Describe(column));
+    }
+    taken.insert(column);
+  }
+  schema.feature_columns = DataColumns(header.names);
+  std::erase_if(schema.feature_columns, [&](int column) { return taken.contains(column); });
+  if (schema.feature_columns.empty()) {
+    return InvalidArgument("no column is left to be a feature; %s", ListColumns(header));
+  }
+  return roles;
+}
+
+std::vector<Column> FeatureColumns(const TableSchema& schema) {
+  std::vector<Column> columns;
+  columns.reserve(schema.feature_columns.size());
+  for (const int position : schema.feature_columns) columns.push_back({position});
+  return columns;
+}
+
+absl::StatusOr<std::vector<int>> MatchColumns(const TableSchema& schema, const Header& header,
+                                              std::span<const Column> needed) {
+  const bool by_name = schema.has_names && header.has_names;
+  MUSTER_ASSIGN_OR_RETURN(std::vector<int> positions,
+                          by_name ? MatchByName(schema, header) : MatchByPosition(schema, header));
+  for (const Column& column : needed) {
+    if (positions[column.position] >= 0) continue;
+    if (!by_name) {
+      return InvalidArgument("%d columns, but the training data has %d", header.names.size(),
+                             positions.size());
+    }
+    return InvalidArgument("the training data's column %s is missing; %s",
+                           Quoted(schema.column_names[column.position]), ListColumns(header));
+  }
+  return positions;
+}
+
+}  // namespace muster

@@ -1,0 +1,38 @@
+// Finding input files and reading their bytes.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+namespace muster {
+
+inline constexpr std::string_view kWeightSuffix = ".weight";
+
+// Holds no descriptor, so that a table may have any number of files.
+struct InputFile {
+  std::string path;
+  int64_t size = 0;
+
+  // Up to `length` bytes from `offset`, fewer at the end of the file. They are held in `buffer`,
+  // which only grows.
+  absl::StatusOr<std::string_view> Read(int64_t offset, int64_t length, std::string& buffer) const;
+
+  // A hash of the size and of pieces from the start, middle and end.
+  absl::StatusOr<uint64_t> Fingerprint() const;
+
+  absl::Status Changed() const;
+};
+
+// NOT_FOUND if there is no such file.
+absl::StatusOr<InputFile> FindFile(const std::string& path);
+
+// The given files in order, with each folder replaced by its data files in bytewise order. A side
+// file that comes with its data file, as from a shell's wildcard, is left out.
+absl::StatusOr<std::vector<InputFile>> FindDataFiles(std::span<const std::string> paths);
+
+}  // namespace muster

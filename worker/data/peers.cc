@@ -1,0 +1,52 @@
+#include "worker/data/peers.h"
+
+#include <algorithm>
+
+namespace muster {
+
+absl::StatusOr<std::vector<std::string>> Peers::Gather(const std::vector<std::string>& mine) const {
+  std::vector<size_t> my_lengths;
+  std::vector<char> my_bytes;
+  for (const std::string& text : mine) {
+    my_lengths.push_back(text.size());
+    my_bytes.insert(my_bytes.end(), text.begin(), text.end());
+  }
+  MUSTER_ASSIGN_OR_RETURN(const std::vector<size_t> lengths, Gather(std::move(my_lengths)));
+  MUSTER_ASSIGN_OR_RETURN(const std::vector<char> bytes, Gather(std::move(my_bytes)));
+  std::vector<std::string> all;
+  auto next = bytes.begin();
+  for (const size_t length : lengths) {
+    all.emplace_back(next, next + length);
+    next += length;
+  }
+  return all;
+}
+
+absl::Status Peers::FirstError(const absl::Status& mine, int64_t order) const {
+  struct Report {
+    int64_t order;
+    int64_t code;
+  };
+  std::vector<Report> my_reports;
+  std::vector<std::string> my_messages;
+  if (!mine.ok()) {
+    my_reports.push_back({order, mine.raw_code()});
+    my_messages.emplace_back(mine.message());
+  }
+  const absl::StatusOr<std::vector<Report>> reports = Gather(std::move(my_reports));
+  if (!reports.ok()) return mine.ok() ? reports.status() : mine;
+  if (reports->empty()) return absl::OkStatus();
+  MUSTER_ASSIGN_OR_RETURN(const std::vector<std::string> messages, Gather(my_messages));
+  const auto first = std::ranges::min_element(*reports, {}, &Report::order);
+  return {static_cast<absl::StatusCode>(first->code), messages[first - reports->begin()]};
+}
+
+absl::StatusOr<std::vector<size_t>> Peers::GatherSizes(size_t mine) const {
+  const std::vector<size_t> one_each(size(), 1);
+  std::vector<size_t> sizes(size());
+  MUSTER_RETURN_IF_ERROR(
+      world_->AllGather(&mine, sizes.data(), one_each, DataType::kUint64, nullptr));
+  return sizes;
+}
+
+}  // namespace muster

@@ -1,0 +1,138 @@
+#include "worker/data/text/layout.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/status.h"
+#include "worker/data/text/preview.h"
+
+namespace muster {
+namespace {
+
+using Cell = Preview::Cell;
+using Row = Preview::Row;
+
+// Under the right separator, more of the text is numbers than under any other.
+std::pair<size_t, size_t> Plausibility(const Preview& preview) {
+  size_t number_bytes = 0;
+  size_t cells = 0;
+  for (const Row& row : preview.rows) {
+    if (row.cells.size() != preview.width || preview.width == 1) continue;
+    cells += preview.width;
+    for (const Cell& cell : row.cells) {
+      if (cell.kind == Cell::kNumber) number_bytes += cell.text.size();
+    }
+  }
+  return {number_bytes, cells};
+}
+
+Preview PreviewWithBestSeparator(std::string_view head, bool is_whole_file) {
+  Dialect dialect;
+  if (std::ranges::count(head, '\r') > 2 * std::ranges::count(head, '\n')) dialect.newline = '\r';
+  Preview best(head, is_whole_file, dialect);
+  for (const char separator : {'\t', ';', '|'}) {
+    if (head.find(separator) == head.npos) continue;
+    dialect.separator = separator;
+    Preview other(head, is_whole_file, dialect);
+    if (Plausibility(other) > Plausibility(best)) best = std::move(other);
+  }
+  return best;
+}
+
+// As in 1,234.
+bool MayGroupThousands(std::string_view number) {
+  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
+  const size_t comma = number.find(',');
+  return comma >= 1 && comma <= 3 && number[0] != '0' && number.size() == comma + 4 &&
+         number.find_first_not_of("0123456789,") == number.npos;
+}
+
+char DetectDecimalMark(std::span<const Row> rows) {
+  int64_t commas_less_points = 0;
+  bool is_certain = false;
+  for (const Row& row : rows) {
+    for (const Cell& cell : row.cells) {
+      if (cell.kind != Cell::kNumber) continue;
+      if (cell.text.find(',') != std::string::npos) {
+        ++commas_less_points;
+        is_certain |= !MayGroupThousands(cell.text);
+      } else if (cell.text.find('.') != std::string::npos) {
+        --commas_less_points;
+      }
+    }
+  }
+  return is_certain && commas_less_points > 0 ? ',' : '.';
+}
+
+// Formats that would otherwise pass for one column of text.
+absl::Status CheckIsDelimited(const Preview& preview) {
+  const std::string& last = preview.rows.back().cells[0].text;
+  const size_t space = last.find(' ');
+  if (preview.width > 1 || space == last.npos || !ParseCell(last.substr(0, space))) {
+    return absl::OkStatus();
+  }
+  if (last.find(':') != last.npos) {
+    return InvalidArgument("this looks like LibSVM, which is not supported; use CSV or Parquet");
+  }
+  return InvalidArgument("spaces separate the columns; use commas, tabs or semicolons");
+}
+
+std::vector<std::string> ColumnNames(const Row& header, std::span<const Row> data, size_t width) {
+  const auto is_empty = [&](size_t column) {
+    return std::ranges::all_of(data, [&](const Row& row) {
+      return column >= row.cells.size() || row.cells[column].text.empty();
+    });
+  };
+  std::vector<std::string> names;
+  for (const Cell& cell : header.cells) names.push_back(cell.text);
+  if (names[0].starts_with("# ")) names[0].erase(0, 2);  // As NumPy writes a header.
+  // A separator may end the header but not the rows, or the rows but not the header.
+  if (!data.empty() && names.size() > data[0].cells.size()) width = data[0].cells.size();
+  while (names.size() > width && names.back().empty()) names.pop_back();
+  while (names.size() < width && is_empty(names.size())) names.emplace_back();
+  for (size_t column = 1; column < names.size(); ++column) {
+    if (names[column].empty() && !is_empty(column)) names[column] = Header::DefaultName(column);
+  }
+  return names;
+}
+
+}  // namespace
+
+absl::StatusOr<TextLayout> DetectLayout(std::string_view head, bool is_whole_file,
+                                        std::span<const std::string> known_names) {
+  TextLayout layout;
+  if (constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+      head.starts_with(kByteOrderMark)) {
+    head.remove_prefix(kByteOrderMark.size());
+    layout.data_offset = kByteOrderMark.size();
+  }
+  const Preview preview = PreviewWithBestSeparator(head, is_whole_file);
+  layout.dialect = preview.dialect;
+  if (preview.rows.empty()) {
+    if (is_whole_file) return layout;
+    return InvalidArgument("no row ends in the first %d bytes; is a quote left open?", head.size());
+  }
+  MUSTER_RETURN_IF_ERROR(CheckIsDelimited(preview));
+
+  const Preamble preamble = FindPreamble(preview, known_names);
+  const std::span<const Row> data = std::span(preview.rows).subspan(preamble.num_rows);
+  layout.dialect.decimal_mark = DetectDecimalMark(data);
+  if (preamble.num_rows > 0) {
+    const Row& last = preview.rows[preamble.num_rows - 1];
+    if (!last.quote_problem.empty()) {
+      return InvalidArgument("line %d: %s", last.line, last.quote_problem);
+    }
+    layout.data_offset += last.next_offset;
+    layout.data_line = last.next_line;
+    if (preamble.ends_with_header) {
+      layout.header = {true, ColumnNames(last, data, preview.width)};
+      return layout;
+    }
+  }
+  for (size_t column = 0; column < preview.width; ++column) {
+    layout.header.names.push_back(Header::DefaultName(column));
+  }
+  return layout;
+}
+
+}  // namespace muster

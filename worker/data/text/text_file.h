@@ -1,0 +1,16 @@
+// CSV, TSV and their relatives.
+#pragma once
+
+#include <memory>
+
+#include <absl/status/statusor.h>
+
+#include "worker/data/input_file.h"
+#include "worker/data/table_file.h"
+
+namespace muster {
+
+absl::StatusOr<std::unique_ptr<TableFile>> OpenTextFile(const InputFile& file,
+                                                        const FileOptions& options);
+
+}  // namespace muster
