@@ -1,0 +1,1 @@
+muster_test(comm_test SOURCES host_collectives_test.cc LIBRARIES muster_test_support)

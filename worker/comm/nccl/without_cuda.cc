@@ -1,0 +1,19 @@
+// The NCCL backend in a build without the CUDA toolkit.
+#include "worker/comm/nccl/nccl_backend.h"
+
+namespace muster {
+namespace {
+
+absl::Status NotBuilt() {
+  return absl::FailedPreconditionError("this build of Muster has no CUDA, and so no NCCL backend");
+}
+
+}  // namespace
+
+CommunicatorOrError OpenNccl(Rendezvous&, const CommunicatorOptions&) { return NotBuilt(); }
+
+absl::StatusOr<std::string> MakeNcclUniqueId(const CommunicatorOptions&) { return NotBuilt(); }
+
+absl::StatusOr<ncclComm*> RawNcclCommunicator(Communicator&) { return NotBuilt(); }
+
+}  // namespace muster
