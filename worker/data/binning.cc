@@ -114,16 +114,23 @@ std::vector<double> FindBounds(std::span<const double> nonzero, int budget, int 
 template <int kLanes>
 void BinLanes(std::span<const double> bounds, uint8_t missing_bin, const double* values,
               uint8_t* out) {
-  std::array<size_t, kLanes> bin = {};
+  std::array<const double*, kLanes> first;
+#pragma GCC unroll 8
+  for (int i = 0; i < kLanes; ++i) first[i] = bounds.data();
   for (size_t remaining = bounds.size(); remaining > 1;) {
     const size_t half = remaining / 2;
-    const double* middle = &bounds[half - 1];
 #pragma GCC unroll 8
-    for (int i = 0; i < kLanes; ++i) bin[i] += values[i] > middle[bin[i]] ? half : 0;
+    for (int i = 0; i < kLanes; ++i) {
+      const double* upper = first[i] + half;
+      first[i] = values[i] > upper[-1] ? upper : first[i];
+    }
     remaining -= half;
   }
 #pragma GCC unroll 8
-  for (int i = 0; i < kLanes; ++i) out[i] = std::isnan(values[i]) ? missing_bin : bin[i];
+  for (int i = 0; i < kLanes; ++i) {
+    const uint8_t bin = first[i] - bounds.data();
+    out[i] = std::isnan(values[i]) ? missing_bin : bin;
+  }
 }
 
 size_t BinOf(std::span<const double> bounds, double value) {
