@@ -6,6 +6,7 @@ muster_library(muster_tree
     cpu/large_buffer.cc
     cpu/parallel.cc
     cpu/row_partition.cc
+    cpu/split_range.cc
     cpu/split_search.cc
     cpu/tile_histogram.cc
     cuda/cuda_kernels.cc
@@ -26,8 +27,8 @@ muster_library(muster_tree
 
 # None of these changes a result: they let the compiler vectorise comparisons and running sums.
 set_source_files_properties(
-  cpu/gradients.cc cpu/histogram_builder.cc cpu/row_partition.cc cpu/split_search.cc
-  cpu/tile_histogram.cc
+  cpu/gradients.cc cpu/histogram_builder.cc cpu/row_partition.cc cpu/split_range.cc
+  cpu/split_search.cc cpu/tile_histogram.cc
   PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math;-fopenmp-simd")
 
 if(MUSTER_HAS_CUDA)

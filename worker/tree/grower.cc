@@ -63,11 +63,13 @@ absl::StatusOr<GrownTree> Grower::Grow() {
   parts_.kernels.StartTree(scale);
   pool_.Clear();
 
+  // Rounds are cheapest where no network or GPU is waited for.
+  const int caution = parts_.world.size() == 1 && parts_.world.memory() == Memory::kHost ? 4 : 2;
   SplitTree tree(parts_.params.num_leaves);
   std::vector<Search> searches = {{.built = 0}};
   while (true) {
     MUSTER_RETURN_IF_ERROR(SearchNodes(tree, formulas, searches));
-    const SplitTree::Round round = tree.PlanRound(max_width_);
+    const SplitTree::Round round = tree.PlanRound(max_width_, caution);
     if (round.nodes.empty()) break;
     searches = ExpandNodes(tree, round);
   }

@@ -177,6 +177,8 @@ class BinTest {
   MUSTER_HOST_DEVICE bool GoesLeft(uint8_t bin) const {
     return static_cast<uint8_t>(bin + shift_) <= limit_;
   }
+  uint8_t shift() const { return shift_; }
+  uint8_t limit() const { return limit_; }
 
  private:
   uint8_t shift_ = 0;

@@ -42,16 +42,16 @@ std::vector<SplitTree::Step> SplitTree::Replay() const {
   return steps;
 }
 
-SplitTree::Round SplitTree::PlanRound(int max_width) const {
+SplitTree::Round SplitTree::PlanRound(int max_width, int caution) const {
   const std::vector<Step> steps = Replay();
   Round round;
   for (const Step& step : steps) {
     if (!nodes_[step.node].expanded()) round.nodes.push_back(step.node);
   }
   // The first node is certain to be in the tree. The others may yet be displaced by children not
-  // seen, so a round spends only half of the splits that are left.
+  // seen, so a round spends only a share of the splits that are left.
   const int unspent = max_splits_ - static_cast<int>(steps.size() - round.nodes.size());
-  const int width = std::min((unspent + 1) / 2, max_width);
+  const int width = std::min((unspent + caution - 1) / caution, max_width);
   round.last = unspent == 1 && !round.nodes.empty() && round.nodes[0] == steps.back().node &&
                std::ssize(steps) == max_splits_;
   if (std::ssize(round.nodes) > width) round.nodes.resize(width);

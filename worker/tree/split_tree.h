@@ -42,7 +42,8 @@ class SplitTree {
     std::vector<int> nodes;  // To expand next, the most urgent first. Empty if the tree is settled.
     bool last = false;       // The tree will be settled whatever their children hold.
   };
-  Round PlanRound(int max_width) const;
+  // Expands at most 1 / caution of the splits that remain: more rounds, but fewer splits in vain.
+  Round PlanRound(int max_width, int caution) const;
 
   // Best-first growth over the splits found so far, passing over the children of unexpanded nodes.
   // Once the tree is settled, these are its splits in order.

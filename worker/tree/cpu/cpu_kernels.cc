@@ -15,15 +15,14 @@ namespace {
 
 class CpuKernels final : public Kernels {
  public:
-  explicit CpuKernels(const KernelInputs& inputs) : inputs_(inputs), partition_(inputs.rows) {}
+  CpuKernels(const KernelInputs& inputs, RowGradients gradients)
+      : inputs_(inputs), gradients_(std::move(gradients)), partition_(inputs.rows) {}
 
   absl::Status Initialize() {
     const size_t rows = inputs_.rows.num_rows;
     MUSTER_ASSIGN_OR_RETURN(void* scores, Allocate(rows * sizeof(double)));
     scores_ = {static_cast<double*>(scores), rows};
     std::ranges::fill(scores_, inputs_.starting_score);
-    MUSTER_ASSIGN_OR_RETURN(void* derivatives, Allocate(rows * sizeof(Derivatives)));
-    derivatives_ = static_cast<Derivatives*>(derivatives);
     MUSTER_ASSIGN_OR_RETURN(builder_, HistogramBuilder::Create(inputs_.rows, inputs_.layout));
     return absl::OkStatus();
   }
@@ -40,18 +39,19 @@ class CpuKernels final : public Kernels {
   const void* Download(const void* data, size_t /*bytes*/) override { return data; }
 
   void ComputeGradients(ExponentCounts* counts) override {
-    *counts = DifferentiateRows(inputs_.objective, inputs_.rows, scores_.data(), derivatives_);
+    *counts = gradients_.Compute(inputs_.objective, scores_.data());
   }
 
   void StartTree(const FixedPointScale& scale) override {
     scale_ = scale;
+    values_ = gradients_.Quantize(scale);
     partition_.Reset();
   }
 
   void SplitRows(std::span<const RowSplit> splits) override { partition_.Split(splits); }
 
   void BuildHistograms(std::span<const BuildJob> jobs, size_t owner_stride) override {
-    builder_->Build({jobs, owner_stride, partition_, derivatives_, scale_});
+    builder_->Build({jobs, owner_stride, partition_, values_});
   }
 
   void FindSplits(std::span<const SearchJob> jobs, SplitRecord* best) override {
@@ -68,7 +68,8 @@ class CpuKernels final : public Kernels {
   KernelInputs inputs_;
   std::vector<LargeBuffer> buffers_;
   std::span<double> scores_;
-  Derivatives* derivatives_ = nullptr;
+  RowGradients gradients_;
+  RowValues values_;
   FixedPointScale scale_;
   RowPartition partition_;
   std::unique_ptr<HistogramBuilder> builder_;
@@ -77,7 +78,8 @@ class CpuKernels final : public Kernels {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Kernels>> MakeCpuKernels(const KernelInputs& inputs) {
-  auto kernels = std::make_unique<CpuKernels>(inputs);
+  MUSTER_ASSIGN_OR_RETURN(RowGradients gradients, RowGradients::Create(inputs.rows));
+  auto kernels = std::make_unique<CpuKernels>(inputs, std::move(gradients));
   MUSTER_RETURN_IF_ERROR(kernels->Initialize());
   return kernels;
 }

@@ -60,7 +60,9 @@ std::vector<HistogramBuilder::Task> HistogramBuilder::PlanTasks(const Round& rou
       while (end < partition.segments() && rows < task_rows) {
         rows += std::ssize(partition.rows(round.jobs[job].node, end++));
       }
-      for (int tile = 0; tile < tiles; ++tile) tasks.push_back({job, tile, first, end, rows});
+      const bool alone = first == 0 && end == partition.segments();
+      for (int tile = 0; tile < tiles; ++tile)
+        tasks.push_back({job, tile, first, end, rows, alone});
     } while (end < partition.segments());
   }
   // Longest first, so that the threads finish together.
@@ -70,13 +72,13 @@ std::vector<HistogramBuilder::Task> HistogramBuilder::PlanTasks(const Round& rou
 
 void HistogramBuilder::Run(const Round& round, const Task& task, Scratch& scratch) {
   const FeatureTile& tile = tiles_.tiles()[task.tile];
-  const TileRows source{bins_.as<uint8_t>() + tile.offset, tile.width, tile.stride,
-                        round.derivatives, round.scale};
-  const auto drain = [&] { Drain(round, task, scratch.histogram); };
+  const TileRows source{bins_.as<uint8_t>() + tile.offset, tile.width, tile.stride, round.values};
+  const auto drain = [&] { Drain(round, task, source, scratch.histogram); };
   // Rows are batched across segments, so that fetching ahead does not stop at each one's end.
   size_t batched = 0;
   const auto add_batch = [&] {
-    scratch.histogram.Add(source, {scratch.rows.data(), std::exchange(batched, 0)}, drain);
+    std::span<const uint32_t> rows(scratch.rows.data(), std::exchange(batched, 0));
+    while (!(rows = rows.subspan(scratch.histogram.Add(source, rows))).empty()) drain();
   };
   for (int segment = task.first_segment; segment < task.end_segment; ++segment) {
     const auto first = static_cast<uint32_t>(round.partition.first_row(segment));
@@ -93,14 +95,16 @@ void HistogramBuilder::Run(const Round& round, const Task& task, Scratch& scratc
   drain();
 }
 
-void HistogramBuilder::Drain(const Round& round, const Task& task, TileHistogram& histogram) {
+void HistogramBuilder::Drain(const Round& round, const Task& task, const TileRows& source,
+                             TileHistogram& histogram) {
   const FeatureTile& tile = tiles_.tiles()[task.tile];
   for (int i = 0; i < tile.width; ++i) {
     const FeatureSlot& slot = layout_.built()[tile.first + i];
     GradientSum* bins = round.jobs[task.job].blocks + slot.owner * round.owner_stride + slot.offset;
     const size_t entry = task.job * layout_.built().size() + tile.first + i;
-    const std::lock_guard lock(locks_[entry % locks_.size()]);
-    histogram.Drain(i, round.scale.narrow, /*add=*/std::exchange(written_[entry], 1) != 0,
+    std::unique_lock lock(locks_[entry % locks_.size()], std::defer_lock);
+    if (!task.alone) lock.lock();
+    histogram.Drain(source, i, /*add=*/std::exchange(written_[entry], 1) != 0,
                     {bins, static_cast<size_t>(slot.num_bins)});
   }
 }

@@ -23,8 +23,7 @@ class HistogramBuilder {
     std::span<const BuildJob> jobs;
     size_t owner_stride;
     const RowPartition& partition;
-    const Derivatives* derivatives;
-    FixedPointScale scale;
+    RowValues values;
   };
 
   // `layout` outlives the builder.
@@ -42,6 +41,7 @@ class HistogramBuilder {
     int first_segment;
     int end_segment;
     int64_t rows;
+    bool alone;  // No other task has this job and tile.
   };
   struct Scratch {
     TileHistogram histogram;
@@ -52,14 +52,15 @@ class HistogramBuilder {
 
   std::vector<Task> PlanTasks(const Round& round) const;
   void Run(const Round& round, const Task& task, Scratch& scratch);
-  void Drain(const Round& round, const Task& task, TileHistogram& histogram);
+  void Drain(const Round& round, const Task& task, const TileRows& source,
+             TileHistogram& histogram);
 
   const HistogramLayout& layout_;
   FeatureTiles tiles_;
   LargeBuffer bins_;
   std::vector<Scratch> scratch_;  // By thread.
-  // By job, then feature: whether a task has written it. Entry i and its bins are guarded by
-  // locks_[i % locks_.size()].
+  // By job, then feature: whether a task has written it. Between tasks that are not alone, entry
+  // i and its bins are guarded by locks_[i % locks_.size()].
   std::vector<uint8_t> written_;
   std::array<std::mutex, 1024> locks_;
 };

@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "worker/tree/cpu/parallel.h"
+#include "worker/tree/cpu/prefetch.h"
+#include "worker/tree/cpu/split_range.h"
 
 namespace muster {
 namespace {
@@ -19,21 +21,6 @@ int64_t SegmentRows(int64_t rows) {
   const int64_t segments =
       threads * std::max<int64_t>(1, DivideUp(rows, threads * kMaxSegmentRows));
   return std::max(kMinSegmentRows, DivideUp(rows, segments));
-}
-
-// Writes the rows that go left from the front of `out`, and the rest from its back. Returns how
-// many went left.
-uint32_t SplitRange(std::span<const uint16_t> rows, const uint8_t* column, BinTest test,
-                    uint16_t* out) {
-  size_t left = 0;
-  uint16_t* back = out + rows.size();
-  for (const uint16_t row : rows) {
-    // Writing both ends avoids a branch that could not be predicted.
-    out[left] = row;
-    (--back)[left] = row;
-    left += test.GoesLeft(column[row]) ? 1 : 0;
-  }
-  return left;
 }
 
 }  // namespace
@@ -79,6 +66,7 @@ void RowPartition::Split(std::span<const RowSplit> splits) {
 void RowPartition::AddValues(std::span<const LeafPart> parts, std::span<double> scores) const {
   ParallelFor(segments_, [&](int64_t segment, int /*thread*/) {
     double* segment_scores = scores.data() + first_row(segment);
+    Prefetch(segment_scores, ranges_[segment][0].size * sizeof(double));
     for (const LeafPart part : parts) {
       for (const uint16_t row : rows(part.node, segment)) segment_scores[row] += part.value;
     }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "worker/tree/cpu/parallel.h"
+#include "worker/tree/cpu/prefetch.h"
 #include "worker/tree/cpu/vectorize.h"
 
 namespace muster {
@@ -43,6 +44,8 @@ MUSTER_VECTORIZED void SearchFeature(const SearchJob& job, int64_t node_rows,
   } else if (source != sums) {
     std::copy_n(source, bins, sums);
   }
+
+  Prefetch(source + bins, bins * sizeof(GradientSum));  // The next feature.
 
   const RowEstimate estimate(node_rows, sums[bins - 1]);
   int64_t rows[kMaxBins];
