@@ -1,9 +1,14 @@
 muster_library(muster_common
   SOURCES
+    address.cc
     atomic_file.cc
     device_matrix.cc
     group_ranks.cc
+    ids.cc
+    log.cc
     nested_shape.cc
+    printable.cc
     status.cc
     tensor_layout.cc
-  PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::time)
+  PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::time
+  PRIVATE spdlog::spdlog)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "coordinator/member.h"
+#include "coordinator/topology.h"
+#include "proto/coordinator.pb.h"
+
+namespace muster::coordinator {
+
+// The connected workers of one device kind.
+class WorkerPool {
+ public:
+  int connected() const { return static_cast<int>(connected_.size()); }
+  int idle() const { return static_cast<int>(idle_.size()); }
+
+  // Both may be repeated. Add counts the worker as idle unless it is busy.
+  void Add(Member& worker);
+  void Remove(Member& worker);
+
+  // Makes `count` idle workers busy, choosing neighbours in the topology.
+  std::vector<Member*> Reserve(int count);
+
+  void Describe(v1::ClusterStatus& status) const;
+
+ private:
+  std::set<Member*, TopologyOrder> connected_;
+  std::set<Member*, TopologyOrder> idle_;
+};
+
+}  // namespace muster::coordinator

@@ -1,0 +1,98 @@
+#include "proto/convert.h"
+
+#include <numeric>
+#include <utility>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/strip.h>
+
+#include "common/printable.h"
+#include "common/status.h"
+#include "proto/member.pb.h"
+
+namespace muster {
+
+v1::Error ToProto(const absl::Status& status) {
+  constexpr size_t kMaxMessageBytes = 1500;
+  v1::Error error;
+  error.set_code(status.raw_code());
+  error.set_message(Printable(std::string(status.message().substr(0, kMaxMessageBytes))));
+  return error;
+}
+
+absl::Status FromProto(const v1::Error& error) {
+  return absl::Status(static_cast<absl::StatusCode>(error.code()), error.message());
+}
+
+bool IsInputError(const absl::Status& error) {
+  return absl::IsInvalidArgument(error) || absl::IsNotFound(error);
+}
+
+GroupRanks AllRanks(int world_size) {
+  std::vector<int> ranks(world_size);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return *GroupRanks::Create(std::move(ranks));
+}
+
+v1::RankList CompressRanks(std::span<const int> ranks) {
+  v1::RankList list;
+  while (!ranks.empty()) {
+    const int step = ranks.size() > 1 ? ranks[1] - ranks[0] : 0;
+    size_t count = 1;
+    while (count < ranks.size() && ranks[count] - ranks[count - 1] == step) ++count;
+    v1::RankList::Run& run = *list.add_runs();
+    run.set_first(ranks.front());
+    run.set_count(static_cast<int>(count));
+    run.set_step(step);
+    ranks = ranks.subspan(count);
+  }
+  return list;
+}
+
+absl::StatusOr<std::vector<int>> ExpandRanks(const v1::RankList& list, int world_size) {
+  std::vector<int> ranks;
+  for (const v1::RankList::Run& run : list.runs()) {
+    for (int64_t i = 0; i < run.count(); ++i) {
+      const int64_t rank = run.first() + i * run.step();
+      if (rank < 0 || rank >= world_size) {
+        return InvalidArgument("rank %d is outside a world of %d", rank, world_size);
+      }
+      if (std::ssize(ranks) == world_size) {
+        return InvalidArgument("the list has more ranks than the world's %d", world_size);
+      }
+      ranks.push_back(static_cast<int>(rank));
+    }
+  }
+  return ranks;
+}
+
+std::string FormatRanks(const v1::RankList& list) {
+  constexpr int kLongestSpeltOut = 8;
+  std::vector<std::string> parts;
+  for (const v1::RankList::Run& run : list.runs()) {
+    const auto rank = [&](int64_t i) { return std::to_string(run.first() + i * run.step()); };
+    if (run.count() <= kLongestSpeltOut) {
+      for (int i = 0; i < run.count(); ++i) parts.push_back(rank(i));
+    } else {
+      parts.push_back(rank(0) + ".." + rank(run.count() - 1));
+      if (run.step() != 1) absl::StrAppendFormat(&parts.back(), " by %d", run.step());
+    }
+  }
+  return absl::StrFormat("[%s]", absl::StrJoin(parts, ", "));
+}
+
+std::string DeviceName(const v1::Process& process) {
+  if (process.device() != v1::DEVICE_KIND_CUDA) return "cpu";
+  return absl::StrFormat("cuda:%d", process.device_index());
+}
+
+std::string StateName(const v1::Job& job) {
+  return absl::AsciiStrToLower(absl::StripPrefix(v1::JobState_Name(job.state()), "JOB_STATE_"));
+}
+
+bool IsFinished(const v1::Job& job) {
+  return job.state() != v1::JOB_STATE_QUEUED && job.state() != v1::JOB_STATE_RUNNING;
+}
+
+}  // namespace muster
