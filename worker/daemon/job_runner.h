@@ -1,0 +1,18 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "proto/job.pb.h"
+#include "worker/daemon/job_reporter.h"
+#include "worker/member/world.h"
+
+namespace muster {
+
+class Gpu;
+
+// One rank's part in a job: loads its rows and trains, on `gpu` unless that is null. Rank 0 reports
+// progress and the model. `max_threads` is WorkerOptions::threads.
+absl::Status RunJob(const v1::JobSpec& spec, World& world, JobReporter& reporter, Gpu* gpu,
+                    int max_threads);
+
+}  // namespace muster

@@ -1,0 +1,95 @@
+#include "worker/daemon/worker.h"
+
+#include <malloc.h>
+
+#include <cstdlib>
+#include <future>
+#include <thread>
+#include <utility>
+
+#include "common/log.h"
+#include "common/status.h"
+#include "proto/convert.h"
+#include "worker/daemon/job_runner.h"
+#include "worker/daemon/supervisor.h"
+#include "worker/member/session.h"
+#include "worker/member/world.h"
+#include "worker/tree/cuda/open_gpu.h"
+
+namespace muster {
+namespace {
+
+// Ends the process unless it is destroyed soon after its epoch ends: NCCL's abort can hang, and so
+// can a read from a lost file server.
+class Watchdog {
+ public:
+  explicit Watchdog(Epoch& epoch)
+      : thread_([&epoch, released = release_.get_future()] {
+          epoch.AwaitEnd().IgnoreError();
+          if (released.wait_for(kPatience) == std::future_status::ready) return;
+          Log("%s is over, but its work does not stop", epoch.start().world());
+          std::_Exit(kExitReplaceMe);
+        }) {}
+  ~Watchdog() { release_.set_value(); }
+
+ private:
+  static constexpr std::chrono::seconds kPatience{30};
+
+  std::promise<void> release_;
+  std::jthread thread_;
+};
+
+v1::Registration WorkerRole() {
+  v1::Registration role;
+  role.mutable_worker();
+  return role;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Worker>> Worker::Create(const WorkerOptions& options) {
+  std::shared_ptr<Gpu> gpu;
+  if (options.member.cuda_device) {
+    MUSTER_ASSIGN_OR_RETURN(gpu, OpenGpu(*options.member.cuda_device));
+  }
+  return std::unique_ptr<Worker>(new Worker(options, std::move(gpu)));
+}
+
+Worker::Worker(const WorkerOptions& options, std::shared_ptr<Gpu> gpu)
+    : threads_(options.threads),
+      gpu_(std::move(gpu)),
+      session_(Session::Open(options.member, WorkerRole())) {}
+
+absl::Status Worker::Run() {
+  const absl::Duration forever = absl::InfiniteDuration();
+  while (true) {
+    MUSTER_ASSIGN_OR_RETURN(const std::shared_ptr<Epoch> epoch, session_->NextEpoch(forever));
+    const v1::EpochStart& start = epoch->start();
+    Log("%s: starting as rank %d of %d", start.world(), start.rank(), start.size());
+    const absl::Status outcome = TakePart(epoch);
+    Log("%s: %s", start.world(), outcome.ok() ? "done" : outcome.message());
+    // CUDA's errors are sticky, and an aborted NCCL may have left threads and sockets behind.
+    if (gpu_ && !outcome.ok() && !IsInputError(outcome)) return outcome;
+
+    v1::Request ready;
+    ready.mutable_ready();
+    const absl::Status acknowledged = session_->Call(*epoch, ready, forever).status();
+    // ABORTED answers a repeated request when the first has already led to the next job.
+    if (!absl::IsAborted(acknowledged)) MUSTER_RETURN_IF_ERROR(acknowledged);
+    malloc_trim(0);
+  }
+}
+
+absl::Status Worker::TakePart(const std::shared_ptr<Epoch>& epoch) {
+  const Watchdog watchdog(*epoch);
+  World world(session_, epoch);
+  JobReporter reporter(*session_, *epoch);
+  const absl::Status status = RunJob(epoch->start().job(), world, reporter, gpu_.get(), threads_);
+  if (!status.ok()) reporter.SendFailure(status);
+  // Closing the communicators any sooner would show peers a lost connection instead of the cause.
+  return epoch->AwaitEnd();
+}
+
+void Worker::Stop() { session_->Close(); }
+
+}  // namespace muster

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+
+#include <absl/status/status.h>
+
+#include "worker/member/member_options.h"
+
+namespace muster {
+
+class Epoch;
+class Gpu;
+class Session;
+
+struct WorkerOptions {
+  MemberOptions member;
+  // The most threads that a job gets, and what it gets by default. 0 leaves that to the job.
+  int threads = 0;
+};
+
+// Takes jobs from the coordinator, one at a time.
+class Worker {
+ public:
+  // Checks the worker's GPU, if it has one, and starts to connect. Call Run on the same thread.
+  static absl::StatusOr<std::unique_ptr<Worker>> Create(const WorkerOptions& options);
+
+  // Returns why the worker can take no more jobs: it was stopped or dropped, or its GPU may be in a
+  // bad state. If a job that is over does not let go, it ends the process with kExitReplaceMe.
+  absl::Status Run();
+  // Safe from any thread.
+  void Stop();
+
+ private:
+  Worker(const WorkerOptions& options, std::shared_ptr<Gpu> gpu);
+  // Returns what ended the epoch.
+  absl::Status TakePart(const std::shared_ptr<Epoch>& epoch);
+
+  int threads_;
+  std::shared_ptr<Gpu> gpu_;
+  std::shared_ptr<Session> session_;
+};
+
+}  // namespace muster
