@@ -1,0 +1,24 @@
+muster_library(muster_client
+  SOURCES
+    cluster_client.cc
+    cluster_commands.cc
+    daemon_commands.cc
+    job_actions.cc
+    job_spec.cc
+    json_output.cc
+    local_workers.cc
+    mesh_command.cc
+    progress_display.cc
+    train_command.cc
+    worker_process.cc
+  PUBLIC muster_common muster_proto
+  PRIVATE
+    muster_coordinator muster_daemon muster_data muster_model muster_rpc muster_tree
+    nlohmann_json::nlohmann_json TBB::tbb)
+
+add_executable(muster main.cc)
+target_compile_definitions(muster PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
+target_link_libraries(muster PRIVATE muster_client absl::synchronization CLI11::CLI11)
+
+# These run once per command, and optimising them would take longer than all of their runs.
+set_source_files_properties(main.cc json_output.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "common/address.h"
+#include "common/ids.h"
+#include "proto/coordinator.pb.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace muster {
+
+// A client's calls to a coordinator. Each rides out a restart of the coordinator. Thread-safe.
+class ClusterClient {
+ public:
+  // UNAVAILABLE if no coordinator answers within a few seconds.
+  static absl::StatusOr<ClusterClient> Connect(const std::string& address);
+
+  // Returns the job's id.
+  absl::StatusOr<std::string> Submit(const v1::JobSpec& spec) const;
+  // Returns the job once it has finished, well or badly. `on_change` sees that state too.
+  absl::StatusOr<v1::Job> Watch(const std::string& id,
+                                const std::function<void(const v1::Job&)>& on_change) const;
+  absl::StatusOr<v1::Job> Cancel(const std::string& id) const;
+  // Passes the model to `write`, piece by piece.
+  absl::Status Fetch(const std::string& id,
+                     const std::function<absl::Status(std::string_view)>& write) const;
+  absl::StatusOr<v1::ClusterStatus> GetStatus() const;
+
+ private:
+  explicit ClusterClient(const Address& address);
+  absl::Status Retry(const std::function<absl::Status()>& call) const;
+
+  Address address_;
+  std::shared_ptr<grpc::Channel> channel_;
+};
+
+// Tells the coordinator, if it can be reached at once, that a worker's process has ended.
+void ReportExit(const Address& coordinator, Incarnation incarnation, const std::string& cause);
+
+}  // namespace muster

@@ -1,0 +1,129 @@
+// `muster status` and `muster job`.
+#include <algorithm>
+#include <iostream>
+#include <vector>
+
+#include "client/commands.h"
+#include "client/job_actions.h"
+#include "client/json_output.h"
+#include "common/printable.h"
+#include "common/status.h"
+#include "proto/convert.h"
+
+namespace muster {
+namespace {
+
+using Row = std::vector<std::string>;
+
+// The first row is the header.
+void PrintTable(std::vector<Row> rows) {
+  std::vector<size_t> widths(rows.front().size());
+  for (Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      row[i] = Printable(row[i]);
+      widths[i] = std::max(widths[i], row[i].size());
+    }
+  }
+  for (const Row& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      line += row[i] + std::string(widths[i] - row[i].size() + 2, ' ');
+    }
+    std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+  }
+}
+
+void PrintWorkers(const v1::ClusterStatus& status) {
+  std::vector<Row> rows = {{"WORKER HOST", "PID", "DEVICE", "STATE"}};
+  for (const v1::ClusterStatus::Worker& worker : status.workers()) {
+    const v1::Process& process = worker.process();
+    rows.push_back({process.host(), std::to_string(process.pid()), DeviceName(process),
+                    worker.busy() ? "busy" : "idle"});
+  }
+  PrintTable(std::move(rows));
+}
+
+void PrintWorlds(const v1::ClusterStatus& status) {
+  std::vector<Row> rows = {{"WORLD", "EPOCH", "GROUP", "RANKS"}};
+  for (const v1::ClusterStatus::World& world : status.worlds()) {
+    if (world.epoch() == 0) {
+      rows.push_back({world.name(), "-", "-",
+                      absl::StrFormat("%d of %d have joined", world.members_size(), world.size())});
+    }
+    for (const v1::ClusterStatus::Group& group : world.groups()) {
+      rows.push_back(
+          {world.name(), std::to_string(world.epoch()), group.name(), FormatRanks(group.ranks())});
+    }
+  }
+  PrintTable(std::move(rows));
+}
+
+void PrintJobs(const v1::ClusterStatus& status) {
+  std::vector<Row> rows = {{"JOB", "STATE", "WORKERS", "ROUND", "NOTE"}};
+  for (const v1::Job& job : status.jobs()) {
+    rows.push_back(
+        {job.id(), StateName(job), std::to_string(job.workers()),
+         absl::StrFormat("%d/%d", job.progress().round(), job.progress().total_rounds()),
+         job.waiting_for().empty() ? job.error().message() : "waiting for " + job.waiting_for()});
+  }
+  PrintTable(std::move(rows));
+}
+
+absl::StatusOr<v1::ClusterStatus> GetStatus(const ClientArguments& arguments) {
+  MUSTER_ASSIGN_OR_RETURN(const auto client, ClusterClient::Connect(arguments.coordinator));
+  return client.GetStatus();
+}
+
+absl::StatusOr<ClusterClient> ConnectForJob(const ClientArguments& arguments) {
+  MUSTER_RETURN_IF_ERROR(CheckName("the job id", arguments.job));
+  return ClusterClient::Connect(arguments.coordinator);
+}
+
+}  // namespace
+
+absl::Status RunStatus(const ClientArguments& arguments) {
+  MUSTER_ASSIGN_OR_RETURN(const v1::ClusterStatus status, GetStatus(arguments));
+  if (arguments.json) {
+    std::cout << StatusJson(status) << '\n';
+    return absl::OkStatus();
+  }
+  PrintWorkers(status);
+  std::cout << '\n';
+  PrintWorlds(status);
+  std::cout << '\n';
+  PrintJobs(status);
+  return absl::OkStatus();
+}
+
+absl::Status RunJobList(const ClientArguments& arguments) {
+  MUSTER_ASSIGN_OR_RETURN(const v1::ClusterStatus status, GetStatus(arguments));
+  if (arguments.json) {
+    std::cout << JobsJson(status) << '\n';
+  } else {
+    PrintJobs(status);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunJobWatch(const ClientArguments& arguments) {
+  MUSTER_ASSIGN_OR_RETURN(const ClusterClient client, ConnectForJob(arguments));
+  MUSTER_ASSIGN_OR_RETURN(const v1::Job job,
+                          FollowJob(client, arguments.job, /*show_queueing=*/true));
+  PrintResult(job, arguments.json);
+  return absl::OkStatus();
+}
+
+absl::Status RunJobCancel(const ClientArguments& arguments) {
+  MUSTER_ASSIGN_OR_RETURN(const ClusterClient client, ConnectForJob(arguments));
+  MUSTER_ASSIGN_OR_RETURN(const v1::Job job, client.Cancel(arguments.job));
+  std::cout << "job " << arguments.job << ": " << StateName(job) << '\n';
+  return absl::OkStatus();
+}
+
+absl::Status RunJobFetch(const ClientArguments& arguments) {
+  MUSTER_RETURN_IF_ERROR(CheckOutput(arguments.output));
+  MUSTER_ASSIGN_OR_RETURN(const ClusterClient client, ConnectForJob(arguments));
+  return SaveModel(client, arguments.job, arguments.output);
+}
+
+}  // namespace muster

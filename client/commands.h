@@ -1,0 +1,73 @@
+// The commands that run or talk to a cluster, with their arguments as typed. Each returns
+// INVALID_ARGUMENT for a wrong call, and any other error for a failed run.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+
+#include "common/address.h"
+#include "worker/comm/open.h"
+
+namespace muster {
+
+struct CoordinatorArguments {
+  std::string listen = kDefaultCoordinatorAddress;
+  std::string state;
+  bool insecure = false;
+  double lease_seconds = 10;
+};
+
+// Serves until SIGINT or SIGTERM.
+absl::Status RunCoordinator(const CoordinatorArguments& arguments);
+
+struct WorkerArguments {
+  std::string coordinator = kDefaultCoordinatorAddress;
+  std::string device = "auto";
+  int threads = 0;
+  std::string zone;
+  std::string rack;
+  std::string bind;
+  std::string nccl_library = CommunicatorOptions().nccl_library;
+};
+
+// Supervises this node's workers until SIGINT or SIGTERM.
+absl::Status RunWorker(const WorkerArguments& arguments);
+
+struct TrainArguments {
+  std::vector<std::string> data;
+  std::vector<std::string> valid;
+  std::string label;
+  std::string weight;
+  std::vector<std::string> ignore;
+  std::string objective;
+  std::vector<std::string> params;  // Each is name=value.
+  std::string output;
+
+  std::string coordinator;  // Empty to train on a cluster of the command's own.
+  int workers = 0;
+  std::optional<std::string> mesh;
+  int threads = 0;
+  std::string device = "auto";
+  std::string nccl_library = CommunicatorOptions().nccl_library;
+  bool json = false;
+};
+
+absl::Status RunTrain(const TrainArguments& arguments);
+
+struct ClientArguments {
+  std::string coordinator = kDefaultCoordinatorAddress;
+  std::string job;
+  std::string output;
+  bool json = false;
+};
+
+absl::Status RunStatus(const ClientArguments& arguments);
+absl::Status RunJobList(const ClientArguments& arguments);
+absl::Status RunJobWatch(const ClientArguments& arguments);
+absl::Status RunJobCancel(const ClientArguments& arguments);
+absl::Status RunJobFetch(const ClientArguments& arguments);
+
+}  // namespace muster

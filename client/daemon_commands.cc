@@ -1,0 +1,74 @@
+// `muster coordinator` and `muster worker`.
+#include <semaphore.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <iostream>
+#include <utility>
+
+#include "client/commands.h"
+#include "client/worker_process.h"
+#include "common/log.h"
+#include "common/status.h"
+#include "coordinator/server.h"
+#include "worker/daemon/device.h"
+
+namespace muster {
+namespace {
+
+// Catches SIGINT and SIGTERM, on whichever thread they arrive.
+class StopRequest {
+ public:
+  static void Catch() {
+    sem_init(&requested_, 0, 0);
+    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { Make(); });
+  }
+  static void Make() { sem_post(&requested_); }
+  static void Await() { TEMP_FAILURE_RETRY(sem_wait(&requested_)); }
+
+ private:
+  static inline sem_t requested_;
+};
+
+}  // namespace
+
+absl::Status RunCoordinator(const CoordinatorArguments& arguments) {
+  StopRequest::Catch();
+  StartLog("coordinator");
+  MUSTER_ASSIGN_OR_RETURN(const Address listen, ParseAddress(arguments.listen));
+  const std::chrono::duration<double> lease(arguments.lease_seconds);
+  MUSTER_ASSIGN_OR_RETURN(
+      const auto server,
+      coordinator::Server::Start({.listen = listen,
+                                  .insecure = arguments.insecure,
+                                  .state_folder = arguments.state,
+                                  .lease = std::chrono::duration_cast<Duration>(lease)}));
+  std::cout << "listening on " << server->address().ToString() << '\n' << std::flush;
+  if (arguments.state.empty()) Log("without --state, jobs and models end with this process");
+  StopRequest::Await();
+  return absl::OkStatus();
+}
+
+absl::Status RunWorker(const WorkerArguments& arguments) {
+  MUSTER_ASSIGN_OR_RETURN(const DeviceChoice device, ParseDeviceChoice(arguments.device));
+  MUSTER_ASSIGN_OR_RETURN(const std::vector<int> gpus, FindGpus(device));
+  MUSTER_ASSIGN_OR_RETURN(Supervisor::Options options,
+                          PlanWorkerProcesses(arguments, gpus, gpus.empty() ? 1 : 0, false));
+  StopRequest::Catch();
+  StartLog("supervisor");
+  Log("starting workers on %s, for the coordinator at %s",
+      gpus.empty() ? "the CPUs" : absl::StrFormat("%d GPUs", gpus.size()), arguments.coordinator);
+
+  // One broken GPU does not take the node's others out of service.
+  std::atomic<int> working = options.slots;
+  options.on_give_up = [&](const absl::Status& error) {
+    Log("%s, and is not replaced", error.message());
+    if (--working == 0) StopRequest::Make();
+  };
+  const Supervisor supervisor(std::move(options));
+  StopRequest::Await();
+  return working > 0 ? absl::OkStatus() : absl::FailedPreconditionError("no worker can run");
+}
+
+}  // namespace muster

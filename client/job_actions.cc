@@ -1,0 +1,54 @@
+#include "client/job_actions.h"
+
+#include <unistd.h>
+
+#include <iostream>
+
+#include "client/json_output.h"
+#include "client/progress_display.h"
+#include "common/atomic_file.h"
+#include "common/printable.h"
+#include "common/status.h"
+
+namespace muster {
+
+absl::Status CheckOutput(const std::string& path) {
+  const absl::Status writable = CheckWritable(path);
+  return writable.ok() ? writable : absl::InvalidArgumentError(writable.message());
+}
+
+absl::StatusOr<v1::Job> FollowJob(const ClusterClient& client, const std::string& id,
+                                  bool show_queueing) {
+  ProgressDisplay display(std::cerr, TerminalWidth(STDERR_FILENO));
+  MUSTER_ASSIGN_OR_RETURN(v1::Job job, client.Watch(id, [&](const v1::Job& now) {
+    if (show_queueing || now.state() != v1::JOB_STATE_QUEUED) display.Show(now);
+  }));
+  if (job.state() == v1::JOB_STATE_SUCCEEDED) return job;
+  const bool cancelled = job.state() == v1::JOB_STATE_CANCELLED;
+  return absl::Status(cancelled ? absl::StatusCode::kCancelled : absl::StatusCode::kAborted,
+                      job.error().message());
+}
+
+absl::Status SaveModel(const ClusterClient& client, const std::string& id,
+                       const std::string& path) {
+  MUSTER_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
+  MUSTER_RETURN_IF_ERROR(
+      client.Fetch(id, [&](std::string_view part) { return file.Append(part); }));
+  return file.Commit();
+}
+
+void PrintResult(const v1::Job& job, bool json) {
+  if (json) {
+    std::cout << ResultJson(job) << '\n';
+    return;
+  }
+  const v1::Progress& progress = job.progress();
+  std::cout << absl::StreamFormat("trained %d rounds on %d rows and %d features in %.2f s\n",
+                                  progress.round(), progress.rows(), progress.features(),
+                                  progress.load_seconds() + progress.train_seconds());
+  for (const v1::Metric& metric : progress.metrics()) {
+    std::cout << absl::StreamFormat("%s: %.6g\n", Printable(metric.name()), metric.value());
+  }
+}
+
+}  // namespace muster

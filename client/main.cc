@@ -1,0 +1,268 @@
+// The muster command: its options, and its exit status.
+#include <algorithm>
+#include <csignal>
+#include <functional>
+#include <iostream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <CLI/CLI.hpp>
+#include <absl/synchronization/mutex.h>
+
+#include "client/commands.h"
+#include "client/mesh_command.h"
+#include "client/worker_process.h"
+#include "common/printable.h"
+#include "proto/convert.h"
+
+namespace muster {
+namespace {
+
+constexpr int kExitFailure = 1;
+constexpr int kExitWrongCall = 2;
+
+// The command that was called, with its arguments.
+using Action = std::function<absl::Status()>;
+
+// A subcommand, and the arguments that its options fill in.
+template <typename Arguments>
+struct Command {
+  CLI::App& app;
+  Arguments& arguments;
+};
+
+template <typename Arguments>
+Command<Arguments> AddCommand(CLI::App& parent, const char* name, const char* description,
+                              absl::Status (*run)(const Arguments&), Action& action) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& app = *parent.add_subcommand(name, description);
+  app.callback([=, &action] { action = [=] { return run(*arguments); }; });
+  return {app, *arguments};
+}
+
+// Tells an empty value from an absent option.
+CLI::Option* AddOptional(CLI::App& app, const char* name, std::optional<std::string>& value,
+                         const char* description) {
+  return app.add_option_function<std::string>(
+      name, [&value](const std::string& text) { value = text; }, description);
+}
+
+// May be repeated. Takes one word each time, so that it never swallows a data file.
+CLI::Option* AddRepeated(CLI::App& app, const char* name, std::vector<std::string>& values,
+                         const char* description) {
+  return app.add_option(name, values, description)->allow_extra_args(false);
+}
+
+void AddCoordinatorOption(CLI::App& app, std::string& address,
+                          const char* description = "The coordinator's address") {
+  app.add_option("--coordinator", address, description)
+      ->type_name("HOST:PORT")
+      ->capture_default_str()
+      ->envname("MUSTER_COORDINATOR");
+}
+
+CLI::Option* AddThreadsOption(CLI::App& app, int& threads, const char* description) {
+  return app.add_option("--threads", threads, description)->check(CLI::Range(1, kMaxThreads));
+}
+
+CLI::Option* AddDeviceOption(CLI::App& app, std::string& device) {
+  return app.add_option("--device", device, "auto, cpu, cuda or cuda:N")->capture_default_str();
+}
+
+void AddNcclOption(CLI::App& app, std::string& library) {
+  app.add_option("--nccl-library", library, "The NCCL that this command's own workers load")
+      ->type_name("FILE")
+      ->capture_default_str()
+      ->envname("MUSTER_NCCL_LIBRARY");
+}
+
+void AddCoordinator(CLI::App& muster, Action& action) {
+  auto [app, arguments] =
+      AddCommand(muster, "coordinator", "Run the coordinator", RunCoordinator, action);
+  app.add_option("--listen", arguments.listen, "The address to serve on; port 0 picks one")
+      ->type_name("HOST:PORT")
+      ->capture_default_str()
+      ->envname("MUSTER_LISTEN");
+  app.add_option("--state", arguments.state, "A folder that keeps jobs and models over a restart")
+      ->type_name("DIR")
+      ->envname("MUSTER_STATE");
+  app.add_option("--lease", arguments.lease_seconds, "Seconds of silence before a member is lost")
+      ->check(CLI::Range(0.1, 86400.0))
+      ->capture_default_str()
+      ->envname("MUSTER_LEASE");
+  app.add_flag("--insecure", arguments.insecure, "Listen beyond loopback, open to anyone")
+      ->envname("MUSTER_INSECURE");
+}
+
+void AddWorkerOptions(CLI::App& app, WorkerArguments& arguments) {
+  AddCoordinatorOption(app, arguments.coordinator);
+  AddDeviceOption(app, arguments.device)->envname("MUSTER_DEVICE");
+  AddThreadsOption(app, arguments.threads, "Threads for each worker; default: a share of the cores")
+      ->envname("MUSTER_THREADS");
+  app.add_option("--zone", arguments.zone, "Ranks are ordered by zone, then rack, then host")
+      ->envname("MUSTER_ZONE");
+  app.add_option("--rack", arguments.rack, "See --zone")->envname("MUSTER_RACK");
+  app.add_option("--bind", arguments.bind,
+                 "This host's address for other workers; default: toward the coordinator")
+      ->type_name("IP")
+      ->envname("MUSTER_BIND");
+  AddNcclOption(app, arguments.nccl_library);
+}
+
+void AddWorker(CLI::App& muster, Action& action) {
+  auto [app, arguments] =
+      AddCommand(muster, "worker", "Run this node's workers: one per GPU, or one on the CPUs",
+                 RunWorker, action);
+  AddWorkerOptions(app, arguments);
+}
+
+void AddWorkerProcess(CLI::App& muster, Action& action) {
+  auto [app, arguments] = AddCommand(muster, kWorkerProcessCommand, "", RunWorkerProcess, action);
+  app.group("");  // Hides it.
+  AddWorkerOptions(app, arguments.worker);
+  for (CLI::Option* option : app.get_options()) option->envname("");  // The supervisor read them.
+  app.add_option("--incarnation", arguments.incarnation)->required();
+  app.add_option("--supervisor", arguments.supervisor)->required();
+  app.add_flag("--quiet", arguments.quiet);
+}
+
+void AddOutputOption(CLI::App& app, std::string& output) {
+  app.add_option("-o,--output", output, "Where to write the model")->type_name("FILE")->required();
+}
+
+void AddTrain(CLI::App& muster, Action& action) {
+  auto [app, arguments] = AddCommand(muster, "train", "Train a model", RunTrain, action);
+  app.add_option("DATA", arguments.data, "CSV, TSV or Parquet files or folders: one table")
+      ->required();
+  app.add_option("--label", arguments.label, "The column to predict: a name, or a position from 0")
+      ->type_name("COLUMN")
+      ->required();
+  app.add_option("--objective", arguments.objective, "binary or regression")->type_name("NAME");
+  AddOutputOption(app, arguments.output);
+  AddRepeated(app, "--valid", arguments.valid, "Files or folders, each a validation set")
+      ->delimiter(',');
+  AddRepeated(app, "--ignore", arguments.ignore, "Columns that are not features")->delimiter(',');
+  app.add_option("--weight", arguments.weight, "The column of row weights")->type_name("COLUMN");
+  AddRepeated(app, "-p,--param", arguments.params, "A parameter, by LightGBM's name")
+      ->type_name("NAME=VALUE");
+  for (const char* name : {"--categorical", "--query"}) {
+    app.add_option(name)->group("")->check([](const std::string&) { return "not supported yet"; });
+  }
+
+  AddCoordinatorOption(app, arguments.coordinator,
+                       "Submit the job there, instead of running it here");
+  app.add_option("--workers", arguments.workers,
+                 "Default: all of a cluster's; here, one per GPU or one on the CPUs")
+      ->check(CLI::Range(1, kMaxWorldSize));
+  AddOptional(app, "--mesh", arguments.mesh, "Row blocks x feature blocks; default: WORKERSx1")
+      ->type_name("RxF");
+  AddThreadsOption(app, arguments.threads, "Threads for each worker; default: a share of the cores")
+      ->envname("MUSTER_THREADS");
+  AddDeviceOption(app, arguments.device)->envname("MUSTER_DEVICE");
+  AddNcclOption(app, arguments.nccl_library);
+  app.add_flag("--json", arguments.json, "Print the result as one JSON object");
+}
+
+void AddMesh(CLI::App& muster, Action& action) {
+  auto [app, arguments] = AddCommand<MeshOptions>(
+      muster, "mesh", "Show the groups of a device matrix",
+      [](const MeshOptions& options) { return RunMesh(options); }, action);
+  app.add_option("SHAPE", arguments.shape, "Such as 2x4 or dp=2,tp=4")->required();
+  app.add_option("--rank", arguments.rank, "Show only this rank's group");
+  AddOptional(app, "--devices", arguments.devices, "The ranks in the matrix; default: 0,1,2,...");
+  AddOptional(app, "--along", arguments.along, "Axes, by name or by position from the left");
+  AddOptional(app, "--tensor-map", arguments.tensor_map,
+              "For each tensor dimension, the axis from the right that splits it, or -1");
+  AddOptional(app, "--tensor", arguments.tensor, "A tensor's shape, to show each rank's slice");
+  app.add_flag("--json", arguments.json, "Print JSON");
+}
+
+void AddClientCommands(CLI::App& muster, Action& action) {
+  const auto add = [&](CLI::App& parent, const char* name, const char* description, auto run) {
+    const Command command = AddCommand(parent, name, description, run, action);
+    AddCoordinatorOption(command.app, command.arguments.coordinator);
+    return command;
+  };
+  const Command status =
+      add(muster, "status", "Show a cluster's workers, worlds and jobs", RunStatus);
+  CLI::App& job = *muster.add_subcommand("job", "Manage a cluster's jobs")->require_subcommand(1);
+  const Command list = add(job, "list", "List the jobs", RunJobList);
+  const Command watch = add(job, "watch", "Follow a job to its end", RunJobWatch);
+  const Command cancel = add(job, "cancel", "Stop a job", RunJobCancel);
+  const Command fetch = add(job, "fetch", "Save a finished job's model", RunJobFetch);
+
+  for (const auto& [app, arguments] : {watch, cancel, fetch}) {
+    app.add_option("ID", arguments.job, "The job")->required();
+  }
+  for (const auto& [app, arguments] : {status, list, watch}) {
+    app.add_flag("--json", arguments.json, "Print JSON");
+  }
+  AddOutputOption(fetch.app, fetch.arguments.output);
+}
+
+// The arguments as CLI11 takes them, last first. It would read `--along=` as an option still in
+// need of a value, so that becomes the option and an empty word.
+std::vector<std::string> ReversedWords(int argc, char** argv) {
+  std::vector<std::string> words;
+  for (int i = argc - 1; i > 0; --i) {
+    std::string word = argv[i];
+    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      word.pop_back();
+      words.emplace_back();
+    }
+    words.push_back(word);
+  }
+  return words;
+}
+
+int Complain(const std::string& message, int exit_status) {
+  std::cerr << "muster: " + Printable(message) + "\n";
+  return exit_status;
+}
+
+int Main(int argc, char** argv) {
+  CLI::App muster("Gathers processes into ranks and groups, and trains boosted trees on them.",
+                  "muster");
+  muster.set_version_flag("--version", "muster " MUSTER_VERSION);
+  muster.require_subcommand(0, 1);
+  Action action;
+  for (const auto add : {AddTrain, AddCoordinator, AddWorker, AddWorkerProcess,
+                         AddClientCommands, AddMesh}) {
+    add(muster, action);
+  }
+  try {
+    muster.parse(ReversedWords(argc, argv));
+  } catch (const CLI::Success& request) {
+    return muster.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return Complain(std::string(error.what()) + " (see --help)", kExitWrongCall);
+  }
+  if (!action) {
+    std::cerr << muster.help();
+    return kExitWrongCall;
+  }
+
+  // A closed socket or pipe is an error to report, not a reason to die.
+  std::signal(SIGPIPE, SIG_IGN);
+  // Debian builds Abseil with this debugging aid on, and gRPC would pay for it at every lock.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  const absl::Status status = action();
+  if (!status.ok()) {
+    return Complain(std::string(status.message()),
+                    absl::IsInvalidArgument(status) ? kExitWrongCall : kExitFailure);
+  }
+  return std::cout.flush() ? 0 : Complain("cannot write to standard output", kExitFailure);
+}
+
+}  // namespace
+}  // namespace muster
+
+int main(int argc, char** argv) {
+  try {
+    return muster::Main(argc, argv);
+  } catch (const std::exception& error) {
+    return muster::Complain(error.what(), muster::kExitFailure);
+  }
+}

@@ -1,0 +1,75 @@
+#include "client/worker_process.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+
+#include "client/cluster_client.h"
+#include "common/log.h"
+#include "common/status.h"
+#include "worker/daemon/device.h"
+#include "worker/daemon/process.h"
+#include "worker/daemon/worker.h"
+
+namespace muster {
+
+absl::Status RunWorkerProcess(const WorkerProcessArguments& arguments) {
+  DieWithParent(arguments.supervisor);
+  // Ctrl-C reaches every process on the terminal, and is the supervisor's to act on.
+  std::signal(SIGINT, SIG_IGN);
+  if (!arguments.quiet) StartLog("worker");
+
+  const WorkerArguments& given = arguments.worker;
+  MUSTER_ASSIGN_OR_RETURN(const Address coordinator, ParseAddress(given.coordinator));
+  MUSTER_ASSIGN_OR_RETURN(const DeviceChoice device, ParseDeviceChoice(given.device));
+  MUSTER_ASSIGN_OR_RETURN(const std::unique_ptr<Worker> worker,
+                          Worker::Create({.member = {.coordinator = coordinator,
+                                                     .incarnation = arguments.incarnation,
+                                                     .cuda_device = device.index,
+                                                     .zone = given.zone,
+                                                     .rack = given.rack,
+                                                     .local_address = given.bind,
+                                                     .nccl_library = given.nccl_library},
+                                          .threads = given.threads}));
+  const absl::Status end = worker->Run();
+  Log("making way for a new process: %s", end.message());
+  worker->Stop();
+  // Tearing down a GPU in a bad state can hang.
+  std::_Exit(kExitReplaceMe);
+}
+
+absl::StatusOr<Supervisor::Options> PlanWorkerProcesses(const WorkerArguments& arguments,
+                                                        const std::vector<int>& gpus,
+                                                        int cpu_workers, bool quiet) {
+  MUSTER_ASSIGN_OR_RETURN(const Address coordinator, ParseAddress(arguments.coordinator));
+  std::vector<std::string> devices(cpu_workers, "cpu");
+  for (const int gpu : gpus) devices.push_back(absl::StrFormat("cuda:%d", gpu));
+  const std::string program = std::filesystem::read_symlink("/proc/self/exe");
+
+  const auto command = [=](int slot, Incarnation incarnation) {
+    std::vector<std::string> words = {program, kWorkerProcessCommand};
+    const auto add = [&](const std::string& option, const std::string& value) {
+      if (!value.empty()) words.push_back(option + "=" + value);
+    };
+    add("--coordinator", arguments.coordinator);
+    add("--device", devices[slot]);
+    add("--threads", arguments.threads > 0 ? std::to_string(arguments.threads) : "");
+    add("--zone", arguments.zone);
+    add("--rack", arguments.rack);
+    add("--bind", arguments.bind);
+    add("--nccl-library", arguments.nccl_library);
+    add("--incarnation", std::to_string(incarnation));
+    add("--supervisor", std::to_string(getpid()));
+    if (quiet) words.emplace_back("--quiet");
+    return words;
+  };
+  const auto report = [coordinator](Incarnation incarnation, const std::string& cause) {
+    ReportExit(coordinator, incarnation, cause);
+  };
+  return Supervisor::Options{
+      .slots = static_cast<int>(devices.size()), .command = command, .on_exit = report};
+}
+
+}  // namespace muster
