@@ -1,0 +1,1 @@
+muster_test(atomic_file_test SOURCES atomic_file_test.cc LIBRARIES muster_common)

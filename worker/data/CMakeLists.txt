@@ -17,6 +17,6 @@ muster_library(muster_data
     text/row_parser.cc
     text/text_file.cc
     weight_files.cc
-  PUBLIC muster_common
+  PUBLIC muster_comm
   PRIVATE Arrow::arrow_shared Parquet::parquet_shared FastFloat::fast_float hwy::hwy_contrib
           TBB::tbb)

@@ -41,12 +41,4 @@ absl::Status Peers::FirstError(const absl::Status& mine, int64_t order) const {
   return {static_cast<absl::StatusCode>(first->code), messages[first - reports->begin()]};
 }
 
-absl::StatusOr<std::vector<size_t>> Peers::GatherSizes(size_t mine) const {
-  const std::vector<size_t> one_each(size(), 1);
-  std::vector<size_t> sizes(size());
-  MUSTER_RETURN_IF_ERROR(
-      world_->AllGather(&mine, sizes.data(), one_each, DataType::kUint64, nullptr));
-  return sizes;
-}
-
 }  // namespace muster

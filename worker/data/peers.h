@@ -2,14 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <numeric>
-#include <span>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 #include "common/status.h"
 #include "worker/comm/communicator.h"
+#include "worker/comm/host_collectives.h"
 
 namespace muster {
 
@@ -23,15 +21,13 @@ class Peers {
   int size() const { return world_ ? world_->size() : 1; }
 
   // Every rank's items, in rank order.
-  template <typename T>
-    requires std::is_trivially_copyable_v<T>
+  template <PlainData T>
   absl::StatusOr<std::vector<T>> Gather(std::vector<T> mine) const {
     if (!world_) return mine;
-    MUSTER_ASSIGN_OR_RETURN(const std::vector<size_t> sizes, GatherSizes(mine.size() * sizeof(T)));
-    std::vector<T> all(std::reduce(sizes.begin(), sizes.end()) / sizeof(T));
-    MUSTER_RETURN_IF_ERROR(
-        world_->AllGather(mine.data(), all.data(), sizes, DataType::kUint8, nullptr));
-    return all;
+    MUSTER_ASSIGN_OR_RETURN(const auto by_rank, AllGatherVectors(*world_, mine));
+    mine.clear();
+    for (const std::vector<T>& items : by_rank) mine.insert(mine.end(), items.begin(), items.end());
+    return mine;
   }
 
   absl::StatusOr<std::vector<std::string>> Gather(const std::vector<std::string>& mine) const;
@@ -40,8 +36,6 @@ class Peers {
   absl::Status FirstError(const absl::Status& mine, int64_t order = 0) const;
 
  private:
-  absl::StatusOr<std::vector<size_t>> GatherSizes(size_t mine) const;
-
   Communicator* world_ = nullptr;
 };
 

@@ -1,0 +1,77 @@
+#include "worker/data/binning.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "worker/data/cells.h"
+
+namespace muster {
+namespace {
+
+using testing::ElementsAre;
+
+double Above(double midpoint) { return std::nextafter(midpoint, kInfinity); }
+
+TEST(BinningTest, GivesZeroAndMissingValuesBinsOfTheirOwn) {
+  const FeatureBins bins = FindBins({2, -1, kMissing, 0, 1, -3}, {.min_data_in_bin = 1});
+  EXPECT_THAT(bins.upper_bounds,
+              ElementsAre(Above(-2), -kZeroBound, kZeroBound, Above(1.5), kInfinity));
+  EXPECT_TRUE(bins.has_missing_bin);
+  EXPECT_EQ(bins.min_value, -3);
+  EXPECT_EQ(bins.max_value, 2);
+}
+
+TEST(BinningTest, GivesAHeavyValueABinAndSharesOutTheRest) {
+  std::vector<double> sample(100, 5);
+  sample.insert(sample.end(), {1, 2, 3, 4, 6, 7, 8, 9});
+  EXPECT_THAT(FindBins(sample, {.max_bin = 4}).upper_bounds,
+              ElementsAre(kZeroBound, Above(4.5), Above(5.5), kInfinity));
+}
+
+TEST(BinningTest, CannotSplitAConstant) {
+  for (const double value : {0.0, 7.0, -7.0, kMissing, kInfinity}) {
+    EXPECT_EQ(FindBins(std::vector(10, value), {}).num_bins(), 1) << value;
+  }
+  EXPECT_EQ(FindBins({0, kMissing}, {}).num_bins(), 2);
+}
+
+TEST(BinningTest, KeepsLargeIntegersApart) {
+  EXPECT_EQ(FindBins({1e15, 1e15 + 1, 1e15 + 2}, {.min_data_in_bin = 1}).num_bins(), 4);
+}
+
+TEST(BinningTest, PutsEveryValueInTheFirstBinThatHoldsIt) {
+  for (int seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    std::vector<double> values(1 + random() % 1500);
+    for (double& value : values) {
+      value = std::cauchy_distribution(seed % 3 - 1.0)(random);
+      if (seed % 2 == 0) value = std::round(value);
+      if (seed % 5 == 0) value = std::pow(value, 99);
+      if (seed % 7 < 3 && random() % 9 == 0) value = kMissing;
+    }
+    const int max_bin = seed % 4 == 0 ? kMaxBins : 2 + static_cast<int>(random() % 40);
+    const FeatureBins bins = FindBins(values, {max_bin, 1 + seed % 3});
+    const std::vector<double>& bounds = bins.upper_bounds;
+    ASSERT_LE(bins.num_bins(), max_bin) << "seed " << seed;
+    ASSERT_EQ(std::ranges::adjacent_find(bounds, std::greater_equal()), bounds.end());
+
+    values.insert(values.end(), {kMissing, -kInfinity, 0.0, -0.0, 1e-300, -1e-300});
+    for (const double bound : bounds) values.insert(values.end(), {bound, Above(bound)});
+    std::vector<uint8_t> binned(values.size());
+    BinValues(bins, values, binned.data());
+    for (size_t i = 0; i < values.size(); ++i) {
+      const bool is_missing = std::isnan(values[i]);
+      const auto bound = is_missing && bins.has_missing_bin
+                             ? bounds.end()
+                             : std::ranges::lower_bound(bounds, is_missing ? 0 : values[i]);
+      ASSERT_EQ(binned[i], bound - bounds.begin()) << values[i] << ", seed " << seed;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace muster

@@ -1,0 +1,1 @@
+muster_test(model_test SOURCES model_test.cc LIBRARIES muster_model)
