@@ -1,11 +1,12 @@
-// The NCCL backend in a build without the CUDA toolkit.
+// The NCCL backend in a build without the CUDA toolkit or nccl.h.
 #include "worker/comm/nccl/nccl_backend.h"
 
 namespace muster {
 namespace {
 
 absl::Status NotBuilt() {
-  return absl::FailedPreconditionError("this build of Muster has no CUDA, and so no NCCL backend");
+  return absl::FailedPreconditionError(
+      "Muster was built without the CUDA toolkit or nccl.h, so it has no NCCL backend");
 }
 
 }  // namespace
