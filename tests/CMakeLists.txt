@@ -1,5 +1,6 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
+add_custom_target(cpp_tests)
 
 add_subdirectory(support)
 add_subdirectory(common)

@@ -1,0 +1,126 @@
+// Each CUDA kernel against the CPU's: on the host executor, and on a GPU if there is one.
+
+#include <cstring>
+#include <random>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "tests/worker/tree/host_gpu.h"
+#include "tests/worker/tree/random_problem.h"
+#include "worker/tree/cpu/cpu_kernels.h"
+#include "worker/tree/cuda/cuda_kernels.h"
+#include "worker/tree/cuda/gpu.h"
+#include "worker/tree/grown_tree.h"
+
+namespace muster {
+namespace {
+
+// Everything that the kernels write while growing two levels of a tree, as words.
+struct Outputs {
+  std::vector<int64_t> exponents;
+  std::vector<int64_t> root_histogram;
+  std::vector<int64_t> root_split;
+  std::vector<int64_t> child_histograms;
+  std::vector<int64_t> child_splits;
+  std::vector<int64_t> leaf_rows;
+  std::vector<int64_t> next_histogram;
+};
+
+class Exercise {
+ public:
+  Exercise(const Problem& problem, Gpu* gpu)
+      : problem_(problem), gpu_(gpu), layout_(problem.data.features, {}) {
+    const KernelInputs inputs{problem.data.train, layout_, problem.params.objective,
+                              problem.params.split, 0.25};
+    kernels_ = (gpu != nullptr ? MakeCudaKernels(inputs, *gpu) : MakeCpuKernels(inputs)).value();
+    EXPECT_TRUE(kernels_->ReserveDownload(1 << 20).ok());
+    blocks_ = New<GradientSum>(3 * layout_.block_size());
+  }
+
+  Outputs Run() {
+    Outputs out;
+    const size_t block = layout_.block_size();
+    auto* splits = New<SplitRecord>(2);
+    out.root_histogram = StartTree(out.exponents);
+    kernels_->FindSplits({{{blocks_, nullptr, blocks_}}}, splits);
+    out.root_split = Read(splits, 1);
+    SplitRecord split;
+    std::memcpy(static_cast<void*>(&split), out.root_split.data(), sizeof(split));
+    EXPECT_TRUE(split.found());
+
+    kernels_->SplitRows({{MakeRowSplit(0, 1, split, problem_.data.features)}});
+    kernels_->BuildHistograms({{{1, blocks_ + block}, {2, blocks_ + 2 * block}}}, 0);
+    out.child_histograms = Read(blocks_ + block, 2 * block);
+    kernels_->FindSplits(
+        {{{blocks_ + block, nullptr, blocks_ + 2 * block}, {blocks_, blocks_ + block, blocks_}}},
+        splits);
+    out.child_splits = Read(splits, 2);
+
+    auto* leaf_rows = New<int64_t>(2);
+    kernels_->FinishTree({{{1, 0, -0.5}, {2, 1, 0.125}}}, 2, leaf_rows);
+    out.leaf_rows = Read(leaf_rows, 2);
+    std::vector<int64_t> next_exponents;
+    out.next_histogram = StartTree(next_exponents);
+    return out;
+  }
+
+ private:
+  template <typename T>
+  T* New(size_t count) {
+    return static_cast<T*>(kernels_->Allocate(count * sizeof(T)).value());
+  }
+
+  template <typename T>
+  std::vector<int64_t> Read(const T* data, size_t count) {
+    const auto* words = static_cast<const int64_t*>(kernels_->Download(data, count * sizeof(T)));
+    // Freeing a buffer waits for the stream.
+    if (gpu_ != nullptr) gpu_->Allocate(1).value().reset();
+    EXPECT_EQ(kernels_->status(), absl::OkStatus());
+    return {words, words + count * sizeof(T) / sizeof(int64_t)};
+  }
+
+  // Returns the root's histogram.
+  std::vector<int64_t> StartTree(std::vector<int64_t>& exponents) {
+    auto* counts = New<ExponentCounts>(1);
+    kernels_->ComputeGradients(counts);
+    exponents = Read(counts, 1);
+    ExponentCounts host_counts;
+    std::memcpy(&host_counts, exponents.data(), sizeof(host_counts));
+    kernels_->StartTree(ChooseScale(host_counts).value());
+    kernels_->BuildHistograms({{{0, blocks_}}}, 0);
+    return Read(blocks_, layout_.block_size());
+  }
+
+  const Problem& problem_;
+  Gpu* gpu_;
+  HistogramLayout layout_;
+  std::unique_ptr<Kernels> kernels_;
+  GradientSum* blocks_;
+};
+
+void ExpectTheCpusOutputs(Gpu& gpu, int64_t most_rows) {
+  for (uint32_t seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE(seed);
+    const Problem problem = RandomProblem(seed, most_rows >> (seed % 6), 8 + 13 * (seed % 4));
+    const Outputs cpu = Exercise(problem, nullptr).Run();
+    const Outputs cuda = Exercise(problem, &gpu).Run();
+    ASSERT_EQ(cuda.exponents, cpu.exponents) << "gradients";
+    ASSERT_EQ(cuda.root_histogram, cpu.root_histogram) << "histograms";
+    ASSERT_EQ(cuda.root_split, cpu.root_split) << "split search";
+    ASSERT_EQ(cuda.child_histograms, cpu.child_histograms) << "partition";
+    ASSERT_EQ(cuda.child_splits, cpu.child_splits) << "subtraction";
+    ASSERT_EQ(cuda.leaf_rows, cpu.leaf_rows) << "leaf counts";
+    ASSERT_EQ(cuda.next_histogram, cpu.next_histogram) << "scores";
+  }
+}
+
+TEST(CudaKernels, MatchTheCpuOnTheHostExecutor) { ExpectTheCpusOutputs(*MakeHostGpu(), 20000); }
+
+TEST(CudaKernels, MatchTheCpuOnAGpu) {
+  if (CountGpus() == 0) GTEST_SKIP() << "no GPU";
+  ExpectTheCpusOutputs(*OpenGpu(0).value(), 500000);
+}
+
+}  // namespace
+}  // namespace muster

@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "tests/support/ranks.h"
+#include "worker/tree/exact_sum.h"
+#include "worker/tree/fixed_point.h"
+#include "worker/tree/params.h"
+#include "worker/tree/split.h"
+
+namespace muster {
+namespace {
+
+using testing::HasSubstr;
+
+TEST(PortableMath, AgreesWithLibm) {
+  std::mt19937_64 random(1);
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  for (int i = 0; i < 20000; ++i) {
+    const double x = uniform(random) * (i % 2 == 0 ? 700 : 1);
+    ASSERT_NEAR(Exp(x) / std::exp(x), 1, 5e-16) << x;
+    ASSERT_NEAR(Log(std::exp(x)) / std::log(std::exp(x)), 1, 5e-16) << x;
+    const int64_t integer = static_cast<int64_t>(random()) >> (i % 64);
+    ASSERT_EQ(ToDouble(integer), static_cast<double>(integer));
+  }
+  EXPECT_EQ(Logistic(1e300), 1);
+  EXPECT_LT(Logistic(-1e300), 1e-300);
+}
+
+double SumAcrossRanks(int size, const std::vector<double>& terms) {
+  double total = 0;
+  RunRanks(size, [&](Communicator& ranks) {
+    ExactSum sum;
+    for (size_t i = ranks.rank(); i < terms.size(); i += size) sum.Add(terms[i]);
+    const double result = sum.Total(ranks).value();
+    if (ranks.rank() == 0) total = result;
+  });
+  return total;
+}
+
+TEST(ExactSum, LosesNothingToCancellationInAnyOrder) {
+  std::mt19937 random(2);
+  std::vector<double> terms = {-0.375, 5e-324, -5e-324};
+  for (int i = 0; i < 500; ++i) {
+    terms.push_back(std::ldexp(random(), static_cast<int>(random() % 1900) - 950));
+    terms.push_back(-terms.back());
+  }
+  for (const int ranks : {1, 3}) {
+    std::ranges::shuffle(terms, random);
+    EXPECT_EQ(SumAcrossRanks(ranks, terms), -0.375);
+  }
+  EXPECT_TRUE(std::isnan(SumAcrossRanks(2, {1, std::numeric_limits<double>::infinity()})));
+}
+
+// Pairs of a gradient and how many rows have it. Every hessian is 1.
+absl::StatusOr<FixedPointScale> ScaleFor(std::initializer_list<std::pair<float, int64_t>> rows) {
+  ExponentCounts counts{};
+  for (const auto& [gradient, count] : rows) {
+    counts.gradient[ExponentOf(gradient)] += count;
+    counts.hessian[ExponentOf(1)] += count;
+  }
+  return ChooseScale(counts);
+}
+
+TEST(FixedPoint, IsNarrowOnlyOnOrdinaryData) {
+  EXPECT_TRUE(ScaleFor({{0.5, 500000}, {-0.01, 500000}, {0, 900000}, {1e-9, 10}})->narrow);
+  EXPECT_FALSE(ScaleFor({{0.5, 1000000}, {1e6, 1}})->narrow);
+  EXPECT_FALSE(ScaleFor({{0.5, 10000}, {1e6, 990000}})->narrow);
+  EXPECT_EQ(ScaleFor({{std::numeric_limits<float>::infinity(), 1}}).status().code(),
+            absl::StatusCode::kOutOfRange);
+}
+
+TEST(FixedPoint, WideSumsUseTheRangeWithoutOverflow) {
+  constexpr int64_t kRows = 40'000'000'000;
+  const FixedPointScale scale = ScaleFor({{-3.99e20, kRows}, {1e-3, kRows}}).value();
+  const double sum = -static_cast<double>(Quantize({-3.99e20, 1}, scale).gradient) * kRows;
+  EXPECT_THAT(sum, testing::AllOf(testing::Gt(0x1p60), testing::Lt(0x1p62)));
+  EXPECT_EQ(Quantize({0, 1e-30}, scale).hessian, 1);
+  EXPECT_EQ(Quantize({0, 0}, scale).hessian, 0);
+}
+
+TEST(BinTest, RoutesEveryBinOfEverySplit) {
+  for (const int missing_bin : {1, 2, 100, 255, 256}) {
+    for (int last = 0; last < missing_bin; ++last) {
+      for (const bool missing_left : {false, true}) {
+        const BinTest test(last, missing_left, missing_bin);
+        for (int bin = 0; bin <= std::min(missing_bin, 255); ++bin) {
+          ASSERT_EQ(test.GoesLeft(bin), bin == missing_bin ? missing_left : bin <= last);
+        }
+      }
+    }
+  }
+}
+
+std::string Refusal(const std::string& name, const std::string& value) {
+  std::map<std::string, std::string> values = {{"objective", "regression"}};
+  values[name] = value;
+  return std::string(ParseTrainParams(values).status().message());
+}
+
+TEST(Params, SetsWhatIsGivenAndRefusesTheRest) {
+  const TrainParams params =
+      ParseTrainParams({{"objective", "binary"}, {"lambda_l1", "2.5"}, {"metric", "auc"}}).value();
+  EXPECT_EQ(params.split.lambda_l1, 2.5);
+  EXPECT_THAT(params.metrics, testing::ElementsAre(Metric::kAuc));
+
+  EXPECT_THAT(Refusal("objective", "huber"), HasSubstr("objective 'huber' is not supported"));
+  EXPECT_THAT(Refusal("linear_tree", "true"), HasSubstr("'linear_tree' is not supported"));
+  EXPECT_THAT(Refusal("num_leaves", "1"), HasSubstr("num_leaves must be a whole number from 2"));
+  EXPECT_THAT(Refusal("max_depth", "2.5"), HasSubstr("max_depth must be a whole number"));
+  EXPECT_THAT(Refusal("learning_rate", "nan"), HasSubstr("learning_rate must be a number above 0"));
+  EXPECT_THAT(Refusal("metric", "auc"), HasSubstr("needs the binary objective"));
+}
+
+}  // namespace
+}  // namespace muster

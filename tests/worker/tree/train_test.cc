@@ -1,0 +1,168 @@
+#include "worker/tree/train.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include <absl/strings/str_format.h>
+#include <gtest/gtest.h>
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include "tests/support/ranks.h"
+#include "tests/worker/tree/host_gpu.h"
+#include "tests/worker/tree/random_problem.h"
+#include "tests/worker/tree/reference_learner.h"
+#include "worker/tree/metrics.h"
+#include "worker/tree/model/model_text.h"
+
+namespace muster {
+namespace {
+
+struct Layout {
+  int row_blocks = 1;
+  int feature_blocks = 1;
+  int threads = 1;
+  bool cuda = false;
+  double pool_mib = 1024;
+};
+
+// The model and metrics, as text that shows every bit.
+std::string Describe(const TrainResult& result) {
+  std::string text = FormatModel(result.model);
+  for (const MetricValue& metric : result.metrics) {
+    text += absl::StrFormat("%s=%a\n", metric.name, metric.value);
+  }
+  return text;
+}
+
+TrainResult TrainOn(const Problem& problem, const Layout& layout = {}) {
+  const tbb::global_control allow_threads(tbb::global_control::max_allowed_parallelism, 16);
+  const int size = layout.row_blocks * layout.feature_blocks;
+  TrainParams params = problem.params;
+  params.histogram_pool_size = layout.pool_mib;
+  std::vector<TrainResult> results(size);
+  RunWorld(size, [&](TestRank& self) {
+    std::vector<int> column(layout.row_blocks);
+    for (int r = 0; r < layout.row_blocks; ++r) {
+      column[r] = r * layout.feature_blocks + self.rank() % layout.feature_blocks;
+    }
+    const auto host_world = self.Open(self.all_ranks());
+    const auto world = self.Open(self.all_ranks());
+    const auto rows = self.Open(column);
+    const Dataset data{problem.data.schema,
+                       problem.data.features,
+                       CutShard(problem.data.train, rows->rank(), rows->size()),
+                       {CutShard(problem.data.valid[0], self.rank(), size)}};
+    const auto gpu = layout.cuda ? MakeHostGpu() : nullptr;
+    tbb::task_arena(layout.threads).execute([&] {
+      results[self.rank()] =
+          Train(data, params, {*world, *rows, *host_world}, gpu.get(), [](const RoundReport&) {
+            return absl::OkStatus();
+          }).value();
+    });
+  });
+  for (const TrainResult& result : results) EXPECT_EQ(Describe(result), Describe(results[0]));
+  return results[0];
+}
+
+double StartingScoreOf(const Problem& problem) {
+  const Shard& rows = problem.data.train;
+  double mean = 0;
+  RunRanks(1, [&](Communicator& alone) {
+    mean = WeightedMean(rows, true, alone, [&](int64_t row) { return rows.labels[row]; }).value();
+  });
+  return StartingScore(problem.params.objective, mean);
+}
+
+void ExpectNaiveTrees(const Problem& problem, const Layout& layout) {
+  const Model model = TrainOn(problem, layout).model;
+  Model naive = model;
+  naive.trees = TrainNaively(problem, StartingScoreOf(problem));
+  EXPECT_EQ(FormatModel(model), FormatModel(naive));
+}
+
+TEST(Train, GrowsTheTreesOfOneSplitAtATime) {
+  for (uint32_t seed = 0; seed < 120 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    // Two ranks plan wider rounds than one.
+    ExpectNaiveTrees(RandomProblem(seed, 5 + seed * 37 % 900, 1 + seed % 7),
+                     {.row_blocks = seed % 4 == 0 ? 2 : 1});
+  }
+}
+
+// Enough rows for several segments, and for packed sums to be drained before they overflow.
+TEST(Train, GrowsThemOnLargeTablesToo) {
+  for (uint32_t seed = 0; seed < 4; ++seed) {
+    SCOPED_TRACE(seed);
+    Problem problem = RandomProblem(seed, 140000, 3);
+    problem.params.num_leaves = 4;
+    problem.params.num_iterations = 2;
+    ExpectNaiveTrees(problem, {.threads = 1 + static_cast<int>(seed % 3)});
+  }
+}
+
+TEST(Train, GivesTheSameBytesOnEveryLayout) {
+  const Layout layouts[] = {{2, 1},
+                            {3, 1, 2},
+                            {1, 3},
+                            {2, 2, 2},
+                            {.threads = 3},
+                            {.pool_mib = 0},
+                            {.row_blocks = 2, .feature_blocks = 2, .pool_mib = 0.1},
+                            {.cuda = true},
+                            {.row_blocks = 2, .feature_blocks = 2, .cuda = true},
+                            {.row_blocks = 3, .cuda = true, .pool_mib = 0}};
+  for (uint32_t seed = 0; seed < 10; ++seed) {
+    // The smallest has fewer rows, and fewer features, than some meshes have ranks.
+    Problem problem = RandomProblem(seed, 2 + seed * seed * 150, 2 + seed * seed / 2);
+    if (seed == 0) problem.params.split = {.min_data_in_leaf = 1};
+    const std::string expected = Describe(TrainOn(problem));
+    for (const Layout& layout : layouts) {
+      ASSERT_EQ(Describe(TrainOn(problem, layout)), expected)
+          << "seed " << seed << ", layout " << &layout - layouts;
+    }
+  }
+}
+
+// One feature with two bins, each holding the same number of rows.
+Problem TwoGroups(const std::vector<double>& labels, const std::vector<double>& weights) {
+  Problem problem{.params = {.num_iterations = 1,
+                             .learning_rate = 1,
+                             .split = {.min_data_in_leaf = 1},
+                             .metrics = {Metric::kRmse}}};
+  Shard shard{.num_rows = std::ssize(labels), .labels = labels, .weights = weights};
+  for (size_t row = 0; row < labels.size(); ++row) shard.bins.push_back(2 * row / labels.size());
+  problem.data = {{false, {"x", "y"}, {0}, 1}, {{.upper_bounds = {0.5, INFINITY}}}, shard, {shard}};
+  return problem;
+}
+
+TEST(Train, LeavesAreWeightedMeans) {
+  const TrainResult result = TrainOn(TwoGroups({0, 4, 10, 20}, {3, 1, 1, 4}), {.row_blocks = 3});
+  const Tree& tree = result.model.trees.at(0);
+  EXPECT_NEAR(tree.leaves.at(0).value, 1, 1e-3);
+  EXPECT_NEAR(tree.leaves.at(1).value, 18, 1e-3);
+  EXPECT_EQ(tree.leaves[1].weight, 5);
+  EXPECT_EQ(tree.leaves[1].count, 2);
+  EXPECT_NEAR(result.metrics.at(0).value, std::sqrt((3 * 1 + 9 + 64 + 4 * 4) / 9.0), 1e-6);
+}
+
+TEST(Train, StopsWithOneConstantTreeWhenNothingCanBeSplit) {
+  Problem problem = TwoGroups({1, 2, 3, 6}, {});
+  problem.params.num_iterations = 5;
+  problem.params.split.min_data_in_leaf = 3;
+  const Model model = TrainOn(problem).model;
+  ASSERT_EQ(model.trees.size(), 1);
+  EXPECT_EQ(model.trees[0].leaves.at(0).value, 3);
+}
+
+TEST(Train, AucCountsWeightedPairsAndHalfOfTies) {
+  Problem problem = TwoGroups({0, 0, 1, 0, 1, 1}, {1, 2, 1, 1, 3, 2});
+  problem.params.objective = Objective::kBinary;
+  problem.params.metrics = {Metric::kAuc};
+  const double ordered = 5 * 3 + (1 * 3 + 5 * 1) / 2.0;
+  EXPECT_DOUBLE_EQ(TrainOn(problem, {2, 2}).metrics.at(0).value, ordered / (6 * 4));
+}
+
+}  // namespace
+}  // namespace muster
