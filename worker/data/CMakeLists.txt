@@ -1,5 +1,6 @@
 muster_library(muster_data
   SOURCES
+    binner.cc
     binning.cc
     cells.cc
     classes.cc

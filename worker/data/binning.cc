@@ -1,8 +1,8 @@
 #include "worker/data/binning.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <span>
 
 #include <hwy/contrib/sort/vqsort.h>
 
@@ -110,29 +110,6 @@ std::vector<double> FindBounds(std::span<const double> nonzero, int budget, int 
   return bounds;
 }
 
-// Binary searches without branches, side by side so that their loads overlap.
-template <int kLanes>
-void BinLanes(std::span<const double> bounds, uint8_t missing_bin, const double* values,
-              uint8_t* out) {
-  std::array<const double*, kLanes> first;
-#pragma GCC unroll 8
-  for (int i = 0; i < kLanes; ++i) first[i] = bounds.data();
-  for (size_t remaining = bounds.size(); remaining > 1;) {
-    const size_t half = remaining / 2;
-#pragma GCC unroll 8
-    for (int i = 0; i < kLanes; ++i) {
-      const double* upper = first[i] + half;
-      first[i] = values[i] > upper[-1] ? upper : first[i];
-    }
-    remaining -= half;
-  }
-#pragma GCC unroll 8
-  for (int i = 0; i < kLanes; ++i) {
-    const uint8_t bin = first[i] - bounds.data();
-    out[i] = std::isnan(values[i]) ? missing_bin : bin;
-  }
-}
-
 size_t BinOf(std::span<const double> bounds, double value) {
   return std::ranges::lower_bound(bounds, value) - bounds.begin();
 }
@@ -164,17 +141,6 @@ FeatureBins FindBins(std::vector<double> sample, const BinningParams& params) {
     bins.upper_bounds = std::move(bounds);
   }
   return bins;
-}
-
-void BinValues(const FeatureBins& bins, std::span<const double> values, uint8_t* out) {
-  constexpr int kLanes = 8;
-  const std::span<const double> bounds = bins.upper_bounds;
-  const uint8_t missing_bin = bins.has_missing_bin ? bounds.size() : BinOf(bounds, 0);
-  size_t i = 0;
-  for (; i + kLanes <= values.size(); i += kLanes) {
-    BinLanes<kLanes>(bounds, missing_bin, &values[i], out + i);
-  }
-  for (; i < values.size(); ++i) BinLanes<1>(bounds, missing_bin, &values[i], out + i);
 }
 
 }  // namespace muster

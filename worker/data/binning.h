@@ -1,8 +1,6 @@
 // One feature's bins, by LightGBM's rules for numbers.
 #pragma once
 
-#include <cstdint>
-#include <span>
 #include <vector>
 
 #include "worker/data/dataset.h"
@@ -12,8 +10,5 @@ namespace muster {
 
 // The result does not depend on the order of `sample`, in which NaN is missing.
 FeatureBins FindBins(std::vector<double> sample, const BinningParams& params);
-
-// Writes the bin of each value to `out`.
-void BinValues(const FeatureBins& bins, std::span<const double> values, uint8_t* out);
 
 }  // namespace muster

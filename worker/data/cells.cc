@@ -47,12 +47,17 @@ bool IsMissing(std::string_view text) {
 
 std::optional<double> ParseCell(std::string_view text, char decimal_mark) {
   std::string_view number = text;
-  if (number.starts_with('+') && !number.starts_with("+-")) number.remove_prefix(1);
+  constexpr std::string_view kMinusSign = "\u2212";  // As some locales write it.
+  const bool has_minus_sign = number.starts_with(kMinusSign);
+  number.remove_prefix(has_minus_sign ? kMinusSign.size() : number.starts_with('+'));
+  if (number.size() < text.size() && number.starts_with('-')) return std::nullopt;
   double value = 0;
   const auto [end, error] = fast_float::from_chars_advanced(
       number.begin(), number.end(), value,
       fast_float::parse_options(fast_float::chars_format::general, decimal_mark));
-  if (error != std::errc::invalid_argument && end == number.end()) return value;
+  if (error != std::errc::invalid_argument && end == number.end()) {
+    return has_minus_sign ? -value : value;
+  }
   // "None" is a fair name for a class, so only numbers go missing by it.
   if (IsMissing(text) || Spells(text, "none")) return kMissing;
   if (Spells(text, "true")) return 1;

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <set>
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 
 #include "common/status.h"
@@ -25,31 +27,48 @@ std::string ListColumns(const Header& header) {
   return count > kShown ? absl::StrFormat("%s and %d more", list, count - kShown) : list;
 }
 
-// A name comes before a position.
+// A name comes before a position, and a position before a name in another case.
 absl::StatusOr<int> FindColumn(const Header& header, std::string_view option,
                                const std::string& column) {
-  const std::vector<std::string>& names = header.names;
-  const int64_t matches = header.has_names ? std::ranges::count(names, column) : 0;
-  if (matches == 1) return std::ranges::find(names, column) - names.begin();
-  if (matches > 1) {
-    return InvalidArgument("%s: %d columns are named %s; give a position", option, matches,
-                           Quoted(column));
+  std::vector<int> matches;
+  const auto collect = [&](const auto& is_match) {
+    for (int i = 0; header.has_names && i < std::ssize(header.names); ++i) {
+      if (is_match(header.names[i])) matches.push_back(i);
+    }
+  };
+  collect([&](const std::string& name) { return name == column; });
+  if (matches.empty()) {
+    size_t position = 0;
+    if (absl::SimpleAtoi(column, &position) && position < header.names.size()) return position;
+    collect([&](const std::string& name) { return absl::EqualsIgnoreCase(name, column); });
   }
-  if (size_t position = 0; absl::SimpleAtoi(column, &position) && position < names.size()) {
-    return position;
+  if (matches.size() == 1) return matches[0];
+  if (matches.size() > 1) {
+    return InvalidArgument("%s: %d columns are named %s; give a position", option, matches.size(),
+                           Quoted(column));
   }
   return InvalidArgument("%s: there is no column %s; %s", option, Quoted(column),
                          ListColumns(header));
 }
 
-// Columns that share a name are matched in order.
+// Exact names first, and then those left over in any case. Equal names are matched in order.
 std::vector<int> MatchByName(const TableSchema& schema, const Header& header) {
-  std::multimap<std::string_view, int> unmatched;
-  for (int i = 0; i < std::ssize(header.names); ++i) unmatched.emplace(header.names[i], i);
-  std::vector<int> positions;
-  for (const std::string& name : schema.column_names) {
-    const auto [match, end] = unmatched.equal_range(name);
-    positions.push_back(match == end ? -1 : unmatched.extract(match).mapped());
+  std::vector<int> positions(schema.column_names.size(), -1);
+  std::vector<bool> is_taken(header.names.size());
+  for (const bool exact : {true, false}) {
+    const auto key = [&](const std::string& name) {
+      return exact ? name : absl::AsciiStrToLower(name);
+    };
+    std::multimap<std::string, int> free;
+    for (int i = 0; i < std::ssize(header.names); ++i) {
+      if (!is_taken[i]) free.emplace(key(header.names[i]), i);
+    }
+    for (size_t i = 0; i < positions.size(); ++i) {
+      const auto [match, end] = free.equal_range(key(schema.column_names[i]));
+      if (positions[i] >= 0 || match == end) continue;
+      positions[i] = free.extract(match).mapped();
+      is_taken[positions[i]] = true;
+    }
   }
   return positions;
 }
@@ -84,6 +103,23 @@ absl::StatusOr<std::vector<int>> MatchByPosition(const TableSchema& schema, cons
   }
   return InvalidArgument("%d columns, but the training data has %d, of which %d are features",
                          found.size(), all.size(), schema.feature_columns.size());
+}
+
+absl::StatusOr<std::vector<int>> MatchAsIs(const TableSchema& schema, const Header& header,
+                                           std::span<const Column> needed) {
+  const bool by_name = schema.has_names && header.has_names;
+  MUSTER_ASSIGN_OR_RETURN(std::vector<int> positions,
+                          by_name ? MatchByName(schema, header) : MatchByPosition(schema, header));
+  for (const Column& column : needed) {
+    if (positions[column.position] >= 0) continue;
+    if (!by_name) {
+      return InvalidArgument("%d columns, but the training data has %d", header.names.size(),
+                             positions.size());
+    }
+    return InvalidArgument("the training data's column %s is missing; %s",
+                           Quoted(schema.column_names[column.position]), ListColumns(header));
+  }
+  return positions;
 }
 
 }  // namespace
@@ -125,19 +161,19 @@ std::vector<Column> FeatureColumns(const TableSchema& schema) {
 
 absl::StatusOr<std::vector<int>> MatchColumns(const TableSchema& schema, const Header& header,
                                               std::span<const Column> needed) {
-  const bool by_name = schema.has_names && header.has_names;
-  MUSTER_ASSIGN_OR_RETURN(std::vector<int> positions,
-                          by_name ? MatchByName(schema, header) : MatchByPosition(schema, header));
-  for (const Column& column : needed) {
-    if (positions[column.position] >= 0) continue;
-    if (!by_name) {
-      return InvalidArgument("%d columns, but the training data has %d", header.names.size(),
-                             positions.size());
-    }
-    return InvalidArgument("the training data's column %s is missing; %s",
-                           Quoted(schema.column_names[column.position]), ListColumns(header));
+  absl::StatusOr<std::vector<int>> with_last = MatchAsIs(schema, header, needed);
+  if (!header.last_may_be_padding) return with_last;
+  Header shorter = header;
+  shorter.names.pop_back();
+  absl::StatusOr<std::vector<int>> without_last = MatchAsIs(schema, shorter, needed);
+  if (!without_last.ok()) return with_last;
+  for (const auto& [position, content] : needed) {
+    if (!with_last.ok() || (*with_last)[position] == (*without_last)[position]) continue;
+    return InvalidArgument(
+        "the lines end with a separator, so it is unclear whether they hold the label; remove the "
+        "separator, or write NA after it");
   }
-  return positions;
+  return without_last;
 }
 
 }  // namespace muster

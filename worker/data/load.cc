@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <limits>
-#include <set>
 #include <utility>
 
 #include "common/status.h"
-#include "worker/data/binning.h"
+#include "worker/data/binner.h"
 #include "worker/data/classes.h"
 #include "worker/data/columns.h"
 #include "worker/data/sample.h"
@@ -35,13 +34,14 @@ absl::Status NoRows(const Table& table) {
 
 // A column that the first file lacks would otherwise go unused without a word.
 absl::Status CheckNoExtraColumns(const Table& table, const Table::Part& first) {
-  const Header& expected = first.reader->header();
-  const std::set<std::string> known(expected.names.begin(), expected.names.end());
   for (const Table::Part& part : table.parts()) {
     const Header& header = part.reader->header();
-    if (!header.has_names || !expected.has_names) continue;
-    for (const std::string& name : header.names) {
-      if (name.empty() || known.contains(name)) continue;
+    std::vector<std::string> unused = header.has_names ? header.names : std::vector<std::string>();
+    for (const int position : part.positions) {
+      if (position >= 0 && header.has_names) unused[position].clear();
+    }
+    for (const std::string& name : unused) {
+      if (name.empty()) continue;
       return InvalidArgument("%s has a column %s, but %s has none", part.file.path, Quoted(name),
                              first.file.path);
     }
@@ -65,7 +65,6 @@ class Loader {
     std::erase_if(known_names, [](const std::string& name) { return ParseCell(name).has_value(); });
     MUSTER_ASSIGN_OR_RETURN(Table train, Open(source_.train));
     MUSTER_RETURN_IF_ERROR(ChooseColumns(train));
-    MUSTER_RETURN_IF_ERROR(train.Match(data_.schema, columns_));
 
     // A wrong path or header is reported before the long work starts.
     if (data_.schema.has_names) known_names = data_.schema.column_names;
@@ -96,7 +95,7 @@ class Loader {
     return Table::Open(files, table_options_);
   }
 
-  absl::Status ChooseColumns(const Table& train) {
+  absl::Status ChooseColumns(Table& train) {
     const auto first = std::ranges::find_if(train.parts(), [](const Table::Part& part) {
       return !part.reader->header().names.empty();
     });
@@ -109,6 +108,8 @@ class Loader {
     columns_.push_back(
         {data_.schema.label_column, has_classes ? Content::kClass : Content::kLabel});
     if (roles->weight_column) columns_.push_back({*roles->weight_column, Content::kWeight});
+    last_may_be_padding_ = first->reader->header().last_may_be_padding;
+    MUSTER_RETURN_IF_ERROR(train.Match(data_.schema, columns_));
     return CheckNoExtraColumns(train, *first);
   }
 
@@ -131,7 +132,22 @@ class Loader {
       MUSTER_RETURN_IF_ERROR(train.Read(rows, columns_, [](const Piece&) {}));
     }
     MUSTER_ASSIGN_OR_RETURN(data_.features, std::move(bins));
+    if (last_may_be_padding_) DropPadding();
+    for (const FeatureBins& feature : data_.features) binners_.emplace_back(feature);
     return absl::OkStatus();
+  }
+
+  // A last column that the sample also finds empty is no column.
+  void DropPadding() {
+    TableSchema& schema = data_.schema;
+    if (num_features() == 1 || data_.features.back().num_bins() > 1 ||
+        schema.feature_columns.back() + 1 != std::ssize(schema.column_names)) {
+      return;
+    }
+    columns_.erase(columns_.begin() + num_features() - 1);
+    data_.features.pop_back();
+    schema.feature_columns.pop_back();
+    schema.column_names.pop_back();
   }
 
   absl::StatusOr<Shard> ReadShard(const Table& table, int part, int num_parts) {
@@ -149,8 +165,8 @@ class Loader {
     MUSTER_RETURN_IF_ERROR(table.Read(rows, columns_, [&](const Piece& piece) {
       switch (columns_[piece.column].content) {
         case Content::kFeature:
-          BinValues(data_.features[piece.column], piece.values,
-                    shard.bins.data() + piece.column * rows.size() + piece.first);
+          binners_[piece.column].Bin(piece.values,
+                                     shard.bins.data() + piece.column * rows.size() + piece.first);
           break;
         case Content::kClass:
           classes.Add(piece, shard.labels.data() + piece.first);
@@ -183,6 +199,8 @@ class Loader {
   Peers peers_;
   TableOptions table_options_;
   std::vector<Column> columns_;  // The features, the label, and any weight.
+  bool last_may_be_padding_ = false;
+  std::vector<Binner> binners_;
   Dataset data_;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,13 @@ class Peers {
   }
 
   absl::StatusOr<std::vector<std::string>> Gather(const std::vector<std::string>& mine) const;
+
+  // Between different ranks.
+  absl::Status SendReceive(std::span<const double> outgoing, int to, std::span<double> incoming,
+                           int from) const {
+    return world_->SendReceive(outgoing.data(), outgoing.size(), to, incoming.data(),
+                               incoming.size(), from, DataType::kFloat64, nullptr);
+  }
 
   // OK if every rank's status is. Otherwise the error with the least `order`, then the least rank.
   absl::Status FirstError(const absl::Status& mine, int64_t order = 0) const;

@@ -14,8 +14,6 @@ namespace {
 
 using Samples = std::vector<std::vector<double>>;  // By feature.
 
-constexpr int64_t kExchangeBytes = 8 << 20;
-
 // SplitMix64's output function.
 uint64_t Hash(uint64_t seed, uint64_t row) {
   uint64_t bits = (seed << 40 ^ row) * 0x9e3779b97f4a7c15;
@@ -45,29 +43,30 @@ absl::StatusOr<Samples> ReadSamples(const Table& table, const RowSet& rows,
   return samples;
 }
 
-// Turns this rank's rows of every feature into all rows of the features that it `owns`. A few
-// features travel at a time, so that no rank holds them all.
-absl::Status Exchange(const Peers& peers, int64_t sample_rows, const RowSet& owns,
-                      Samples& samples) {
-  if (peers.size() == 1) return absl::OkStatus();
-  const int64_t step = std::max<int64_t>(1, kExchangeBytes / sizeof(double) / sample_rows);
-  for (int64_t first = 0; first < std::ssize(samples); first += step) {
-    const int64_t count = std::min(step, std::ssize(samples) - first);
-    std::vector<double> mine;
-    for (std::vector<double>& sample : std::span(samples).subspan(first, count)) {
-      mine.insert(mine.end(), sample.begin(), sample.end());
+// Turns this rank's rows of every feature into all rows, in any order, of its part of the features.
+absl::Status Exchange(const Peers& peers, int64_t sample_rows, Samples& samples) {
+  const auto features_of = [&](int rank) {
+    const RowSet part = RowSet::Part(std::ssize(samples), rank, peers.size());
+    return std::span(samples).subspan(part[0], part.size());
+  };
+  const std::span<std::vector<double>> mine = features_of(peers.rank());
+  for (int distance = 1; distance < peers.size(); ++distance) {
+    const int to = (peers.rank() + distance) % peers.size();
+    const int from = (peers.rank() + peers.size() - distance) % peers.size();
+    std::vector<double> outgoing;
+    for (std::vector<double>& sample : features_of(to)) {
+      outgoing.reserve(features_of(to).size() * sample.size());
+      outgoing.insert(outgoing.end(), sample.begin(), sample.end());
       sample = std::vector<double>();
     }
-    MUSTER_ASSIGN_OR_RETURN(const std::vector<double> all, peers.Gather(std::move(mine)));
-    const RowSet kept = owns.Within(first, first + count);
-    for (int64_t i = 0; i < kept.size(); ++i) {
-      std::vector<double>& sample = samples[kept[i]];
+    const int64_t rows = RowSet::Part(sample_rows, from, peers.size()).size();
+    std::vector<double> incoming(mine.size() * rows);
+    MUSTER_RETURN_IF_ERROR(peers.SendReceive(outgoing, to, incoming, from));
+    auto next = incoming.begin();
+    for (std::vector<double>& sample : mine) {
       sample.reserve(sample_rows);
-      for (int rank = 0; rank < peers.size(); ++rank) {
-        const RowSet rows = RowSet::Part(sample_rows, rank, peers.size());
-        const auto from = all.begin() + rows[0] * count + (kept[i] - first) * rows.size();
-        sample.insert(sample.end(), from, from + rows.size());
-      }
+      sample.insert(sample.end(), next, next + rows);
+      next += rows;
     }
   }
   return absl::OkStatus();
@@ -124,7 +123,7 @@ absl::StatusOr<std::vector<FeatureBins>> FindBinsFromSample(const Table& table,
     MUSTER_ASSIGN_OR_RETURN(Samples samples, ReadSamples(table, RowSet(rows),
                                                          features.subspan(batch[0], batch.size())));
     const RowSet owns = RowSet::Part(batch.size(), peers.rank(), peers.size());
-    MUSTER_RETURN_IF_ERROR(Exchange(peers, sample_rows, owns, samples));
+    MUSTER_RETURN_IF_ERROR(Exchange(peers, sample_rows, samples));
     std::vector<FeatureBins> mine(owns.size());
     tbb::parallel_for(int64_t{0}, owns.size(),
                       [&](int64_t i) { mine[i] = FindBins(std::move(samples[owns[i]]), params); });

@@ -21,6 +21,8 @@ struct Header {
   // One per column, and none for an empty file. "Column_N" where the file gives no name, but empty
   // for a column that is no data: a data frame's index, or what a trailing separator makes.
   std::vector<std::string> names;
+  // Without names, a last column that starts out empty may be only a separator ending each line.
+  bool last_may_be_padding = false;
 
   static std::string DefaultName(size_t column) { return "Column_" + std::to_string(column); }
 

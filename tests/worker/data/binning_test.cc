@@ -7,6 +7,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "worker/data/binner.h"
 #include "worker/data/cells.h"
 
 namespace muster {
@@ -62,7 +63,7 @@ TEST(BinningTest, PutsEveryValueInTheFirstBinThatHoldsIt) {
     values.insert(values.end(), {kMissing, -kInfinity, 0.0, -0.0, 1e-300, -1e-300});
     for (const double bound : bounds) values.insert(values.end(), {bound, Above(bound)});
     std::vector<uint8_t> binned(values.size());
-    BinValues(bins, values, binned.data());
+    Binner(bins).Bin(values, binned.data());
     for (size_t i = 0; i < values.size(); ++i) {
       const bool is_missing = std::isnan(values[i]);
       const auto bound = is_missing && bins.has_missing_bin

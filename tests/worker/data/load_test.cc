@@ -12,6 +12,7 @@
 
 #include "tests/support/ranks.h"
 #include "tests/support/scratch_folder.h"
+#include "worker/data/binner.h"
 #include "worker/data/binning.h"
 #include "worker/data/cells.h"
 
@@ -160,7 +161,7 @@ TEST_F(LoadTest, ReadsRandomTablesTheSameHoweverTheyAreCut) {
     ASSERT_EQ(whole->train.labels, table.labels);
     for (size_t i = 0; i < table.features.size(); ++i) {
       std::vector<uint8_t> bins(num_rows);
-      BinValues(whole->features[i], table.features[i], bins.data());
+      Binner(whole->features[i]).Bin(table.features[i], bins.data());
       ASSERT_TRUE(std::ranges::equal(whole->train.column(i), bins));
       if (seed % 2 != 0) continue;
       ASSERT_EQ(whole->features[i].upper_bounds,
@@ -224,6 +225,8 @@ TEST_F(LoadTest, ReadsFilesAsPeopleSaveThem) {
            "\"a\nb\",\"c,d\",y\n1.5,-2,0\n0.25,,1\n3,1000,1\n",
            "a,b,y,\n1.5,-2,0,\n0.25,,1,\n3,1000,1,\n",
            "a,b,y\n1.5,-2,0,\n0.25,,1,\n3,1000,1,\n",
+           "1.5,-2,0,\n0.25,,1,\n3,1000,1,\n",
+           "1.5,\u22122,0\n0.25,,1\n3,1000,1\n",
            "a,b,y,\n1.5,-2,0\n0.25,,1\n3,1000,1\n",
        }) {
     EXPECT_EQ(Describe(Load(text)), clean) << text;
@@ -231,6 +234,7 @@ TEST_F(LoadTest, ReadsFilesAsPeopleSaveThem) {
   source_.label = "y";
   for (const char* text : {
            ",a,b,y\n0,1.5,-2,0\n1,0.25,,1\n2,3,1000,1\n",
+           "A,B,Y\n1.5,-2,0\n0.25,,1\n3,1000,1\n",
            "400,450,y\n1.5,-2,no\n0.25,,yes\n3,1000,yes\n",
            "# a,b,y\n1.5,-2,0\n0.25,nan,1\n3,1000,1\n",
        }) {
@@ -306,7 +310,7 @@ TEST_F(LoadTest, ReadsAFolderInByteOrderWithoutItsSideFiles) {
 
 TEST_F(LoadTest, TakesWeightsFromAColumn) {
   source_.weight = "w";
-  source_.valid = {folder_.Write("v.csv", "y,extra,a,w\n1,x,2,4\n")};
+  source_.valid = {folder_.Write("v.csv", "y,extra,A,w\n1,x,2,4\n")};
   const absl::StatusOr<Dataset> data = Load("w,a,y\n0.5,1,0\n0,2,1\n");
   EXPECT_THAT(data->schema.feature_columns, ElementsAre(1));
   EXPECT_THAT(data->train.weights, ElementsAre(0.5, 0));

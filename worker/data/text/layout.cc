@@ -77,21 +77,23 @@ absl::Status CheckIsDelimited(const Preview& preview) {
   return InvalidArgument("spaces separate the columns; use commas, tabs or semicolons");
 }
 
+bool IsEmptyColumn(std::span<const Row> rows, size_t column) {
+  return std::ranges::all_of(rows, [&](const Row& row) {
+    return column >= row.cells.size() || row.cells[column].text.empty();
+  });
+}
+
 std::vector<std::string> ColumnNames(const Row& header, std::span<const Row> data, size_t width) {
-  const auto is_empty = [&](size_t column) {
-    return std::ranges::all_of(data, [&](const Row& row) {
-      return column >= row.cells.size() || row.cells[column].text.empty();
-    });
-  };
   std::vector<std::string> names;
   for (const Cell& cell : header.cells) names.push_back(cell.text);
   if (names[0].starts_with("# ")) names[0].erase(0, 2);  // As NumPy writes a header.
   // A separator may end the header but not the rows, or the rows but not the header.
   if (!data.empty() && names.size() > data[0].cells.size()) width = data[0].cells.size();
   while (names.size() > width && names.back().empty()) names.pop_back();
-  while (names.size() < width && is_empty(names.size())) names.emplace_back();
+  while (names.size() < width && IsEmptyColumn(data, names.size())) names.emplace_back();
   for (size_t column = 1; column < names.size(); ++column) {
-    if (names[column].empty() && !is_empty(column)) names[column] = Header::DefaultName(column);
+    if (!names[column].empty() || IsEmptyColumn(data, column)) continue;
+    names[column] = Header::DefaultName(column);
   }
   return names;
 }
@@ -132,6 +134,7 @@ absl::StatusOr<TextLayout> DetectLayout(std::string_view head, bool is_whole_fil
   for (size_t column = 0; column < preview.width; ++column) {
     layout.header.names.push_back(Header::DefaultName(column));
   }
+  layout.header.last_may_be_padding = preview.width > 1 && IsEmptyColumn(data, preview.width - 1);
   return layout;
 }
 

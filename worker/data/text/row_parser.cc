@@ -85,13 +85,14 @@ absl::Status RowParser::CheckShape(const Record& record) const {
 }
 
 std::string RowParser::WhyNotNumber(std::string_view field, const Target& target) const {
+  // The marks that group digits, with the bytes of both no-break spaces.
+  constexpr std::string_view kMarks = ",.' \u00a0\u202f";
   std::string digits(field);
-  std::erase_if(digits, [](char c) { return c == ',' || c == '.' || c == ' ' || c == '\''; });
+  std::erase_if(digits, [&](char c) { return kMarks.find(c) != kMarks.npos; });
   std::string advice(TypeAdvice(target.content));
   if (field == layout_.header.names[target.position]) {
     advice = "the header is repeated here";
-  } else if (!digits.empty() && digits.find_first_not_of("+-0123456789") == digits.npos &&
-             digits.size() < field.size()) {
+  } else if (!digits.empty() && ParseCell(digits)) {
     advice =
         absl::StrFormat("the decimal mark is taken to be '%c', and thousands must not be separated",
                         layout_.dialect.decimal_mark);
