@@ -1,0 +1,21 @@
+// muster predict.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+
+namespace muster {
+
+struct PredictOptions {
+  std::string model;
+  std::vector<std::string> data;  // Files and folders, read in this order.
+  std::string output;             // Empty for standard output.
+  int threads = 0;                // 0 for one per core.
+};
+
+// Writes a CSV with a header and a line per row. An output file appears only if all goes well.
+absl::Status RunPredict(const PredictOptions& options);
+
+}  // namespace muster
