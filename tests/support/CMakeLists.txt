@@ -2,9 +2,10 @@ muster_library(muster_test_support
   SOURCES
     memory_rendezvous.cc
     nccl_double.cc
+    rank_processes.cc
     ranks.cc
   PUBLIC muster_comm Threads::Threads
-  PRIVATE ${CMAKE_DL_LIBS})
+  PRIVATE GTest::gtest ${CMAKE_DL_LIBS})
 
 set(nccl_double_path "")
 if(MUSTER_HAS_NCCL)

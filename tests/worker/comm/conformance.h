@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
@@ -11,22 +10,9 @@
 #include <absl/time/time.h>
 
 #include "tests/support/ranks.h"
-#include "worker/comm/best_records.h"
+#include "tests/worker/comm/candidate.h"
 
 namespace muster {
-
-// A record for the best-record reduction.
-struct Candidate {
-  double gain;
-  int32_t feature;
-  int32_t rank;
-
-  struct Better {
-    MUSTER_ON_HOST_AND_DEVICE bool operator()(const Candidate& a, const Candidate& b) const {
-      return a.gain != b.gain ? a.gain > b.gain : a.feature < b.feature;
-    }
-  };
-};
 
 // One rank's means to use a backend: two buffers in its memory, and a stream.
 class Rig {

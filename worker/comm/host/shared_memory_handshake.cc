@@ -32,6 +32,14 @@ struct OfferMessage {
   OfferMessage() = default;
   OfferMessage(const OfferMessage&) = delete;
 
+  void Attach(const FileDescriptor& file) {
+    cmsghdr* part = CMSG_FIRSTHDR(&header);
+    *part = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    const int fd = file.get();
+    std::memcpy(CMSG_DATA(part), &fd, sizeof(fd));
+    if (!file.valid()) header.msg_controllen = 0;
+  }
+
   Offer offer{};
   iovec data{&offer, sizeof(offer)};
   alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))]{};
@@ -65,13 +73,11 @@ std::unique_ptr<Link> MakeOffer(const LocalEndpoint& endpoint, int peer,
                                 const LinkOptions& options) {
   FileDescriptor socket = NewSocket();
   const FileDescriptor memory = CreateLinkMemory(options.capacity);
-  if (!memory.valid() || !WithAddress(connect, socket, endpoint)) return nullptr;
+  if (!WithAddress(connect, socket, endpoint)) return nullptr;
   OfferMessage message;
   message.offer = {endpoint.secret, options.rank};
-  cmsghdr* control = CMSG_FIRSTHDR(&message.header);
-  *control = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-  const int fd = memory.get();
-  std::memcpy(CMSG_DATA(control), &fd, sizeof(fd));
+  // An offer without memory spares the peer its wait.
+  message.Attach(memory);
   if (sendmsg(socket.get(), &message.header, MSG_NOSIGNAL) != sizeof(Offer)) return nullptr;
   return MakeSharedMemoryLink(memory, std::move(socket), peer, options);
 }
