@@ -8,6 +8,7 @@ muster_library(muster_client
     json_output.cc
     local_workers.cc
     mesh_command.cc
+    predict_command.cc
     progress_display.cc
     train_command.cc
     worker_process.cc

@@ -13,6 +13,7 @@
 
 #include "client/commands.h"
 #include "client/mesh_command.h"
+#include "client/predict_command.h"
 #include "client/worker_process.h"
 #include "common/printable.h"
 #include "proto/convert.h"
@@ -148,7 +149,10 @@ void AddTrain(CLI::App& muster, Action& action) {
   AddRepeated(app, "-p,--param", arguments.params, "A parameter, by LightGBM's name")
       ->type_name("NAME=VALUE");
   for (const char* name : {"--categorical", "--query"}) {
-    app.add_option(name)->group("")->check([](const std::string&) { return "not supported yet"; });
+    const auto refuse = [name](const std::string&) {
+      throw CLI::ValidationError(name, "not supported yet");
+    };
+    app.add_option_function<std::string>(name, refuse)->group("");
   }
 
   AddCoordinatorOption(app, arguments.coordinator,
@@ -163,6 +167,22 @@ void AddTrain(CLI::App& muster, Action& action) {
   AddDeviceOption(app, arguments.device)->envname("MUSTER_DEVICE");
   AddNcclOption(app, arguments.nccl_library);
   app.add_flag("--json", arguments.json, "Print the result as one JSON object");
+}
+
+absl::Status Predict(const PredictOptions& options) {
+  std::signal(SIGPIPE, SIG_DFL);  // Ends quietly under `| head`.
+  const absl::Status status = RunPredict(options);
+  // A fault in a file is a failed run, not a wrong call.
+  return status.ok() ? status : absl::AbortedError(status.message());
+}
+
+void AddPredict(CLI::App& muster, Action& action) {
+  auto [app, arguments] =
+      AddCommand(muster, "predict", "Write a model's predictions as CSV", Predict, action);
+  app.add_option("MODEL", arguments.model, "A model file")->required();
+  app.add_option("DATA", arguments.data, "Files or folders, with or without the label")->required();
+  app.add_option("-o,--output", arguments.output, "Default: standard output")->type_name("FILE");
+  AddThreadsOption(app, arguments.threads, "Default: one per core");
 }
 
 void AddMesh(CLI::App& muster, Action& action) {
@@ -228,7 +248,7 @@ int Main(int argc, char** argv) {
   muster.set_version_flag("--version", "muster " MUSTER_VERSION);
   muster.require_subcommand(0, 1);
   Action action;
-  for (const auto add : {AddTrain, AddCoordinator, AddWorker, AddWorkerProcess,
+  for (const auto add : {AddTrain, AddPredict, AddCoordinator, AddWorker, AddWorkerProcess,
                          AddClientCommands, AddMesh}) {
     add(muster, action);
   }
