@@ -99,24 +99,17 @@ absl::StatusOr<v1::Job> ClusterClient::Cancel(const std::string& id) const {
   return job;
 }
 
-absl::Status ClusterClient::Fetch(
-    const std::string& id, const std::function<absl::Status(std::string_view)>& write) const {
-  int64_t written = 0;
-  absl::Status writing;
+absl::StatusOr<std::string> ClusterClient::FetchModel(const std::string& id) const {
+  std::string model;
   MUSTER_RETURN_IF_ERROR(Retry([&] {
     Stub stub(channel_);
     grpc::ClientContext context;
     const auto stream = stub.FetchModel(&context, RequestFor(id));
-    for (v1::ModelChunk chunk; writing.ok() && stream->Read(&chunk);) {
-      if (chunk.offset() < written) continue;  // A repeated call starts from the beginning.
-      writing = write(chunk.data());
-      written += std::ssize(chunk.data());
-    }
-    if (!writing.ok()) context.TryCancel();
-    const absl::Status reading = FromGrpc(stream->Finish());
-    return writing.ok() ? reading : absl::OkStatus();
+    model.clear();
+    for (v1::ModelChunk chunk; stream->Read(&chunk);) model += chunk.data();
+    return FromGrpc(stream->Finish());
   }));
-  return writing;
+  return model;
 }
 
 absl::StatusOr<v1::ClusterStatus> ClusterClient::GetStatus() const {

@@ -3,7 +3,6 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <string_view>
 
 #include <absl/status/statusor.h>
 
@@ -29,9 +28,7 @@ class ClusterClient {
   absl::StatusOr<v1::Job> Watch(const std::string& id,
                                 const std::function<void(const v1::Job&)>& on_change) const;
   absl::StatusOr<v1::Job> Cancel(const std::string& id) const;
-  // Passes the model to `write`, piece by piece.
-  absl::Status Fetch(const std::string& id,
-                     const std::function<absl::Status(std::string_view)>& write) const;
+  absl::StatusOr<std::string> FetchModel(const std::string& id) const;
   absl::StatusOr<v1::ClusterStatus> GetStatus() const;
 
  private:

@@ -52,6 +52,9 @@ absl::Status RunCoordinator(const CoordinatorArguments& arguments) {
 
 absl::Status RunWorker(const WorkerArguments& arguments) {
   MUSTER_ASSIGN_OR_RETURN(const DeviceChoice device, ParseDeviceChoice(arguments.device));
+  if (!arguments.bind.empty()) {
+    MUSTER_RETURN_IF_ERROR(Annotate(CheckLocalHost(arguments.bind), "--bind"));
+  }
   MUSTER_ASSIGN_OR_RETURN(const std::vector<int> gpus, FindGpus(device));
   MUSTER_ASSIGN_OR_RETURN(Supervisor::Options options,
                           PlanWorkerProcesses(arguments, gpus, gpus.empty() ? 1 : 0, false));

@@ -31,10 +31,9 @@ absl::StatusOr<v1::Job> FollowJob(const ClusterClient& client, const std::string
 
 absl::Status SaveModel(const ClusterClient& client, const std::string& id,
                        const std::string& path) {
-  MUSTER_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
-  MUSTER_RETURN_IF_ERROR(
-      client.Fetch(id, [&](std::string_view part) { return file.Append(part); }));
-  return file.Commit();
+  // Fetched whole first, so that no temporary file lies about while the network is slow.
+  MUSTER_ASSIGN_OR_RETURN(const std::string model, client.FetchModel(id));
+  return WriteFileAtomically(path, model);
 }
 
 void PrintResult(const v1::Job& job, bool json) {

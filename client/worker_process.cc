@@ -34,6 +34,10 @@ absl::Status RunWorkerProcess(const WorkerProcessArguments& arguments) {
                                                      .nccl_library = given.nccl_library},
                                           .threads = given.threads}));
   const absl::Status end = worker->Run();
+  if (absl::IsInvalidArgument(end)) {
+    return Error(absl::StatusCode::kFailedPrecondition, "the coordinator refuses this worker: %s",
+                 end.message());
+  }
   Log("making way for a new process: %s", end.message());
   worker->Stop();
   // Tearing down a GPU in a bad state can hang.

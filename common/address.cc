@@ -36,6 +36,26 @@ bool OnLoopback(const addrinfo& entry) {
   return ntohl(ip.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
+// Binds or connects a datagram socket, which sends nothing, and returns the local host that it got.
+absl::StatusOr<std::string> Probe(const Address& address,
+                                  int (*attach)(int, const sockaddr*, socklen_t)) {
+  MUSTER_ASSIGN_OR_RETURN(const Resolved resolved, Resolve(address));
+  const int probe = socket(resolved->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  if (probe < 0) return absl::ErrnoToStatus(errno, "cannot open a socket");
+  const absl::Cleanup close_probe = [probe] { close(probe); };
+
+  sockaddr_storage storage = {};
+  auto* local = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t length = sizeof(storage);
+  char host[NI_MAXHOST];
+  if (attach(probe, resolved->ai_addr, resolved->ai_addrlen) != 0 ||
+      getsockname(probe, local, &length) != 0 ||
+      getnameinfo(local, length, host, sizeof(host), nullptr, 0, NI_NUMERICHOST) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot find the interface for " + address.ToString());
+  }
+  return host;
+}
+
 }  // namespace
 
 std::string Address::ToString() const {
@@ -65,23 +85,12 @@ absl::StatusOr<bool> IsLoopback(const Address& address) {
   return true;
 }
 
-absl::StatusOr<std::string> LocalHostToward(const Address& peer) {
-  MUSTER_ASSIGN_OR_RETURN(const Resolved resolved, Resolve(peer));
-  // Connecting a datagram socket only chooses its route.
-  const int probe = socket(resolved->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-  if (probe < 0) return absl::ErrnoToStatus(errno, "cannot open a socket");
-  const absl::Cleanup close_probe = [probe] { close(probe); };
-
-  sockaddr_storage storage = {};
-  auto* local = reinterpret_cast<sockaddr*>(&storage);
-  socklen_t length = sizeof(storage);
-  char host[NI_MAXHOST];
-  if (connect(probe, resolved->ai_addr, resolved->ai_addrlen) != 0 ||
-      getsockname(probe, local, &length) != 0 ||
-      getnameinfo(local, length, host, sizeof(host), nullptr, 0, NI_NUMERICHOST) != 0) {
-    return absl::ErrnoToStatus(errno, "cannot find the interface toward " + peer.ToString());
-  }
-  return host;
+absl::Status CheckLocalHost(const std::string& host) {
+  const absl::Status status = Probe({.host = host}, bind).status();
+  if (status.ok()) return status;
+  return InvalidArgument("'%s' is not an address of this machine", host);
 }
+
+absl::StatusOr<std::string> LocalHostToward(const Address& peer) { return Probe(peer, connect); }
 
 }  // namespace muster

@@ -23,6 +23,9 @@ absl::StatusOr<Address> ParseAddress(std::string_view text);
 // Whether only this machine can reach `address`, whichever way its host resolves.
 absl::StatusOr<bool> IsLoopback(const Address& address);
 
+// INVALID_ARGUMENT unless `host` is an address of this machine.
+absl::Status CheckLocalHost(const std::string& host);
+
 // This host's numeric address on the interface that leads to `peer`. Sends nothing.
 absl::StatusOr<std::string> LocalHostToward(const Address& peer);
 

@@ -25,7 +25,8 @@ class Worker {
   static absl::StatusOr<std::unique_ptr<Worker>> Create(const WorkerOptions& options);
 
   // Returns why the worker can take no more jobs: it was stopped or dropped, or its GPU may be in a
-  // bad state. If a job that is over does not let go, it ends the process with kExitReplaceMe.
+  // bad state. INVALID_ARGUMENT means that the coordinator refuses its options. If a job that is
+  // over does not let go, it ends the process with kExitReplaceMe.
   absl::Status Run();
   // Safe from any thread.
   void Stop();
