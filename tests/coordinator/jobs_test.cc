@@ -1,0 +1,280 @@
+// Jobs: queueing, failures and the store.
+#include <filesystem>
+
+#include <sqlite3.h>
+
+#include "tests/coordinator/fake_cluster.h"
+
+namespace muster::coordinator {
+namespace {
+
+using absl::StatusCode;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+v1::SubmitJobRequest JobRequest(const std::string& id, int workers) {
+  v1::SubmitJobRequest request;
+  request.set_id(id);
+  request.mutable_spec()->add_data("/data.csv");
+  request.mutable_spec()->set_workers(workers);
+  return request;
+}
+
+v1::Request Chunk(int64_t offset, const std::string& data) {
+  v1::Request request;
+  request.mutable_model_chunk()->set_offset(offset);
+  request.mutable_model_chunk()->set_data(data);
+  return request;
+}
+
+v1::Request Result(int64_t model_size) {
+  v1::Request request;
+  request.mutable_result()->set_model_size(model_size);
+  return request;
+}
+
+v1::Request Failure(const absl::Status& error) {
+  v1::Request request;
+  *request.mutable_failure() = ToProto(error);
+  return request;
+}
+
+v1::Request Ready() {
+  v1::Request request;
+  request.mutable_ready();
+  return request;
+}
+
+class JobsTest : public FakeCluster {
+ protected:
+  ~JobsTest() override { std::filesystem::remove_all(folder_); }
+
+  void AddWorkers(int count, v1::DeviceKind device = v1::DEVICE_KIND_CPU) {
+    for (int i = 0; i < count; ++i) {
+      FakeMember& worker = NewMember("host", device);
+      worker.registration.mutable_worker();
+      worker.Connect();
+    }
+  }
+
+  void Submit(const std::string& id, int workers) {
+    ASSERT_TRUE(coordinator_->SubmitJob(JobRequest(id, workers)).ok());
+  }
+
+  void StartJobOn(int workers) {
+    AddWorkers(workers);
+    Submit("job", workers);
+  }
+
+  v1::Job Job(const std::string& id = "job") {
+    const v1::ClusterStatus status = coordinator_->GetStatus();
+    const auto job = std::ranges::find(status.jobs(), id, &v1::Job::id);
+    return job == status.jobs().end() ? v1::Job() : *job;
+  }
+
+  std::string State(const std::string& id = "job") { return StateName(Job(id)); }
+
+  static void Finish(FakeMember& rank_zero, const std::string& model = "model") {
+    ASSERT_TRUE(rank_zero.Call(Chunk(0, model)).ok());
+    ASSERT_TRUE(rank_zero.Call(Result(model.size())).ok());
+  }
+
+  const std::string folder_ = testing::TempDir() + "muster-state-" + NewJobId();
+};
+
+TEST_F(JobsTest, AJobWaitsForWorkersRunsAndYieldsItsModel) {
+  struct : JobWatcher {
+    void OnChange(const v1::Job& job) override { seen.push_back(StateName(job)); }
+    std::vector<std::string> seen;
+  } watcher;
+  AddWorkers(1);
+  Submit("job", 2);
+  ASSERT_TRUE(coordinator_->WatchJob("job", watcher).ok());
+  EXPECT_THAT(Job().waiting_for(), HasSubstr("needs 2"));
+  AddWorkers(1);
+  EXPECT_THAT(members_[1].start.value().job().data(), ElementsAre("/data.csv"));
+  EXPECT_EQ(coordinator_->ReadModel("job", 0).status().code(), StatusCode::kFailedPrecondition);
+
+  EXPECT_EQ(members_[1].Call(Chunk(0, "x")).code(), StatusCode::kPermissionDenied);
+  ASSERT_TRUE(members_[0].Call(Chunk(3, "de")).ok());
+  EXPECT_EQ(members_[0].Call(Result(5)).code(), StatusCode::kDataLoss);
+  ASSERT_TRUE(members_[0].Call(Chunk(0, "abc")).ok());
+  ASSERT_TRUE(members_[0].Call(Chunk(0, "abc")).ok());
+  ASSERT_TRUE(members_[0].Call(Result(5)).ok());
+
+  EXPECT_THAT(watcher.seen, ElementsAre("queued", "running", "succeeded"));
+  EXPECT_EQ(members_[1].end, absl::OkStatus());
+  EXPECT_EQ(coordinator_->ReadModel("job", 0)->data(), "abc");
+  EXPECT_EQ(coordinator_->ReadModel("job", 3)->data(), "de");
+  EXPECT_EQ(coordinator_->ReadModel("job", 5)->data(), "");
+}
+
+TEST_F(JobsTest, ARepeatedSubmissionIsOneJob) {
+  Submit("job", 1);
+  Submit("job", 1);
+  EXPECT_EQ(coordinator_->GetStatus().jobs_size(), 1);
+  EXPECT_EQ(coordinator_->SubmitJob(JobRequest("job", 2)).status().code(),
+            StatusCode::kAlreadyExists);
+}
+
+TEST_F(JobsTest, RefusesABadSpec) {
+  const auto refusal = [&](void (*spoil)(v1::JobSpec&)) {
+    v1::SubmitJobRequest request = JobRequest("", 4);
+    spoil(*request.mutable_spec());
+    return coordinator_->SubmitJob(request).status();
+  };
+  constexpr StatusCode kInvalid = StatusCode::kInvalidArgument;
+  EXPECT_THAT(refusal([](auto& spec) { spec.clear_data(); }), IsError(kInvalid, "needs data"));
+  EXPECT_THAT(refusal([](auto& spec) { spec.add_valid("v.csv"); }), IsError(kInvalid, "v.csv"));
+  EXPECT_THAT(refusal([](auto& spec) { spec.set_workers(-1); }), IsError(kInvalid, "workers"));
+  EXPECT_THAT(refusal([](auto& spec) { spec.set_feature_blocks(3); }), IsError(kInvalid, "blocks"));
+}
+
+TEST_F(JobsTest, JobsStartInOrderUnlessOneCannotFit) {
+  AddWorkers(3);
+  Submit("huge", 100);
+  Submit("first", 2);
+  Submit("all", 0);
+  Submit("small", 1);
+  EXPECT_EQ(State("first"), "running");
+  EXPECT_EQ(State("small"), "queued");
+
+  Finish(members_[0]);
+  ASSERT_TRUE(members_[0].Call(Ready()).ok());
+  EXPECT_EQ(State("all"), "queued");
+  ASSERT_TRUE(members_[1].Call(Ready()).ok());
+  EXPECT_EQ(Job("all").workers(), 3);
+  EXPECT_EQ(members_[2].Call(Ready()).code(), StatusCode::kAborted);
+  EXPECT_EQ(State("small"), "queued");
+}
+
+TEST_F(JobsTest, AWorldIsAllGpuOrAllCpu) {
+  AddWorkers(1, v1::DEVICE_KIND_CUDA);
+  AddWorkers(2);
+  Submit("three", 3);
+  Submit("two", 2);
+  Submit("one", 1);
+  EXPECT_EQ(State("three"), "queued");
+  EXPECT_EQ(Job("two").device(), v1::DEVICE_KIND_CPU);
+  EXPECT_EQ(Job("one").device(), v1::DEVICE_KIND_CUDA);
+}
+
+TEST_F(JobsTest, ADisconnectedWorkerIsNeitherListedNorGivenAJob) {
+  AddWorkers(1);
+  members_[0].Disconnect();
+  Submit("job", 1);
+  EXPECT_EQ(coordinator_->GetStatus().workers_size(), 0);
+  EXPECT_EQ(State(), "queued");
+  members_[0].Connect();
+  EXPECT_EQ(State(), "running");
+}
+
+TEST_F(JobsTest, BadInputFailsTheJobOnceWithItsFirstCause) {
+  StartJobOn(3);
+  members_[2].Ask(Failure(absl::UnavailableError("connection reset")));
+  members_[1].Ask(Failure(absl::InvalidArgumentError("data.csv:7: bad")));
+  members_[0].Ask(Failure(absl::InternalError("later")));
+  EXPECT_EQ(Job().error().message(), "data.csv:7: bad");
+  EXPECT_THAT(members_[0].end.value(), IsError(StatusCode::kInvalidArgument, "data.csv:7"));
+}
+
+TEST_F(JobsTest, AWorkersOwnFailureNamesIt) {
+  StartJobOn(2);
+  members_[1].Ask(Failure(absl::ResourceExhaustedError("out of memory")));
+  EXPECT_EQ(Job().error().message(), "rank 1 (host host, pid 101): out of memory");
+}
+
+TEST_F(JobsTest, ABrokenStreamIsNoProofOfDeathUntilAPeerComplains) {
+  StartJobOn(2);
+  members_[1].Disconnect();
+  EXPECT_EQ(State(), "running");
+  members_[0].Ask(Failure(absl::UnavailableError("connection reset")));
+  EXPECT_THAT(Job().error().message(), HasSubstr("rank 1 (host host, pid 101) was lost"));
+}
+
+TEST_F(JobsTest, AComplaintWaitsForTheBrokenStream) {
+  StartJobOn(2);
+  members_[0].Ask(Failure(absl::UnavailableError("connection reset")));
+  EXPECT_EQ(State(), "running");
+  members_[1].Disconnect();
+  EXPECT_THAT(Job().error().message(), HasSubstr("rank 1 (host host, pid 101) was lost"));
+}
+
+TEST_F(JobsTest, AComplaintStandsWhenNobodyIsLost) {
+  StartJobOn(2);
+  members_[0].Ask(Failure(absl::UnavailableError("no route to host")));
+  Advance(Scheduler::kInquiryTime);
+  EXPECT_EQ(Job().error().message(), "rank 0 (host host, pid 100): no route to host");
+}
+
+TEST_F(JobsTest, ASupervisorsReportFailsTheJobAtOnce) {
+  StartJobOn(2);
+  v1::ReportExitRequest report;
+  report.set_incarnation(members_[0].registration.incarnation());
+  report.set_cause("killed");
+  coordinator_->ReportExit(report);
+  coordinator_->ReportExit(report);
+  EXPECT_EQ(Job().error().message(), "rank 0 (host host, pid 100) was lost: killed");
+  EXPECT_EQ(coordinator_->GetStatus().workers_size(), 1);
+}
+
+TEST_F(JobsTest, CancellingEndsQueuedAndRunningJobsOnly) {
+  StartJobOn(1);
+  Submit("queued", 1);
+  Submit("next", 1);
+  EXPECT_EQ(StateName(*coordinator_->CancelJob("queued")), "cancelled");
+  EXPECT_EQ(StateName(*coordinator_->CancelJob("job")), "cancelled");
+  EXPECT_EQ(members_[0].end.value().code(), StatusCode::kCancelled);
+  ASSERT_TRUE(members_[0].Call(Ready()).ok());
+  Finish(members_[0]);
+  EXPECT_EQ(StateName(*coordinator_->CancelJob("next")), "succeeded");
+  EXPECT_EQ(coordinator_->CancelJob("none").status().code(), StatusCode::kNotFound);
+}
+
+TEST_F(JobsTest, ForgetsTheOldestFinishedJobs) {
+  Submit("unfinished", 1);
+  for (size_t i = 0; i <= Jobs::kFinishedJobsKept; ++i) {
+    Submit(std::to_string(i), 1);
+    ASSERT_TRUE(coordinator_->CancelJob(std::to_string(i)).ok());
+  }
+  EXPECT_EQ(coordinator_->CancelJob("0").status().code(), StatusCode::kNotFound);
+  EXPECT_EQ(State("1"), "cancelled");
+  EXPECT_EQ(State("unfinished"), "queued");
+}
+
+TEST_F(JobsTest, ARestartKeepsModelsAndQueuesUnfinishedJobsAgain) {
+  Restart(folder_);
+  StartJobOn(1);
+  Finish(members_[0]);
+  ASSERT_TRUE(members_[0].Call(Ready()).ok());
+  Submit("cut", 1);
+  ASSERT_TRUE(members_[0].Call(Chunk(0, "half")).ok());
+
+  Restart(folder_);
+  EXPECT_EQ(coordinator_->ReadModel("job", 0)->data(), "model");
+  EXPECT_EQ(State("cut"), "queued");
+  AddWorkers(1);
+  EXPECT_EQ(members_[0].Call(Result(4)).code(), StatusCode::kDataLoss);
+}
+
+TEST_F(JobsTest, TwoCoordinatorsCannotShareAFolder) {
+  // The second time, the first coordinator finds its tables and writes nothing.
+  for (int i = 0; i < 2; ++i) {
+    Restart(folder_);
+    EXPECT_THAT(Coordinator::Open(folder_, kLease, Now).status(),
+                IsError(StatusCode::kFailedPrecondition, "in use by another coordinator"));
+  }
+}
+
+TEST_F(JobsTest, RefusesAnotherFormat) {
+  std::filesystem::create_directory(folder_);
+  sqlite3* database = nullptr;
+  sqlite3_open((folder_ + "/state.db").c_str(), &database);
+  sqlite3_exec(database, "PRAGMA user_version = 99", nullptr, nullptr, nullptr);
+  sqlite3_close(database);
+  EXPECT_THAT(Coordinator::Open(folder_, kLease, Now).status(),
+              IsError(StatusCode::kFailedPrecondition, "format 99"));
+}
+
+}  // namespace
+}  // namespace muster::coordinator
