@@ -19,7 +19,7 @@ namespace muster {
 namespace {
 
 // Rows are read a window at a time, and a window's batches are predicted in parallel.
-constexpr int64_t kBatchRows = 1024;
+constexpr int64_t kBatchRows = 256;
 constexpr int64_t kWindowValuesPerThread = 1 << 19;
 
 absl::StatusOr<Model> ReadModel(const std::string& path) {

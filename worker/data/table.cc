@@ -85,8 +85,19 @@ absl::Status Table::Index() {
 }
 
 int64_t Table::NextBoundary(int64_t row) const {
-  const auto block = std::ranges::lower_bound(blocks_, row, {}, &Block::first_row);
-  return block == blocks_.end() ? num_rows_ : block->first_row;
+  if (row >= num_rows_) return num_rows_;
+  // A row group can be huge, but each read of part of one has to skip what comes before.
+  constexpr int kRowGroupParts = 4;
+  const PartBlock& block = BlockOf(row);
+  const int parts = parts_[block.part].reader->is_columnar() ? kRowGroupParts : 1;
+  for (int part = 0;; ++part) {
+    const int64_t boundary = block.first_row + PartStart(block.num_rows, part, parts);
+    if (boundary >= row) return boundary;
+  }
+}
+
+const Table::PartBlock& Table::BlockOf(int64_t row) const {
+  return *std::prev(std::ranges::upper_bound(blocks_, row, {}, &Block::first_row));
 }
 
 absl::Status Table::Read(const RowSet& rows, std::span<const Column> columns,
@@ -99,8 +110,7 @@ absl::Status Table::Read(const RowSet& rows, std::span<const Column> columns,
   };
   std::vector<Task> tasks;
   for (int64_t done = 0; done < rows.size();) {
-    const PartBlock& block =
-        std::ranges::upper_bound(blocks_, rows[done], {}, &Block::first_row)[-1];
+    const PartBlock& block = BlockOf(rows[done]);
     const RowSet own_rows = rows.Within(block.first_row, block.first_row + block.num_rows);
     const size_t step = parts_[block.part].reader->is_columnar() ? 1 : columns.size();
     for (size_t first = 0; first < columns.size(); first += step) {

@@ -51,7 +51,7 @@ class Table {
 
   int64_t num_rows() const { return num_rows_; }
 
-  // The first row at or after `row` where reading can start at no extra cost, or num_rows().
+  // The first row at or after `row` where reading can start at little cost, or num_rows().
   int64_t NextBoundary(int64_t row) const;
 
   // Passes each value to `sink` once, in no set order and from several threads at a time. An error
@@ -66,6 +66,7 @@ class Table {
 
   explicit Table(TableOptions options) : options_(std::move(options)) {}
 
+  const PartBlock& BlockOf(int64_t row) const;
   absl::Status CheckSameOnEveryRank() const;
 
   // Runs this rank's tasks in parallel, and returns the first fault of any rank. No fault of task i
