@@ -30,7 +30,7 @@ class HostRig final : public Rig {
   }
 
   void Write(std::byte* buffer, std::span<const std::byte> bytes) override {
-    std::ranges::copy(bytes, buffer);
+    std::copy(bytes.begin(), bytes.end(), buffer);
   }
 
   std::vector<std::byte> Read(const std::byte* buffer, size_t bytes) override {

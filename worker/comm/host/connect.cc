@@ -119,7 +119,7 @@ absl::StatusOr<Wiring> Wire(Transports transports, Rendezvous& rendezvous,
 
 size_t DefaultPieceBytes(int size, bool one_host) {
   // Within a host a piece should stay in the cache; between hosts it should dwarf the latency.
-  const size_t largest = one_host ? 128 << 10 : 1 << 20;
+  const size_t largest = one_host ? 256 << 10 : 1 << 20;
   // Past eight peers pieces shrink, so that a rank's cells take the same memory.
   const size_t share = std::bit_floor(8 * largest / std::max(size - 1, 1));
   return std::clamp<size_t>(share, 16 << 10, largest);

@@ -42,9 +42,7 @@ absl::Status Mismatch(int rank, const Signature& ours, int peer, const Signature
 }
 
 void CopyTo(std::byte* destination, size_t offset, Bytes piece) {
-  if (!piece.empty() && piece.data() != destination + offset) {
-    std::ranges::copy(piece, destination + offset);
-  }
+  if (!piece.empty() && piece.data() != destination + offset) CopyBytes(piece, destination + offset);
 }
 
 // What passes between this rank and one peer in a send, a receive or both.

@@ -81,7 +81,8 @@ class GlooLink final : public Link {
     const size_t copied = padded <= kMaxCopiedBytes ? padded : 0;
     auto* staged = reinterpret_cast<std::byte*>(staging_.get());
     if (copied == padded) {
-      std::fill(std::ranges::copy(payload, staged).out, staged + padded, std::byte{0});
+      CopyBytes(payload, staged);
+      std::fill(staged + payload.size(), staged + padded, std::byte{0});
     } else {
       payload_out_ = pair_.createSendBuffer(Slot(kPayloads, context_->rank),
                                             const_cast<std::byte*>(payload.data()), payload.size());

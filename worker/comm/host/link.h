@@ -1,6 +1,7 @@
 // A connection between two host ranks.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -13,6 +14,9 @@
 namespace muster {
 
 using Bytes = std::span<const std::byte>;
+
+// std::ranges::copy moves constant bytes one at a time in libstdc++ 12.
+inline void CopyBytes(Bytes from, std::byte* to) { std::copy(from.begin(), from.end(), to); }
 
 // What both ends must agree on for their calls to match. It travels with every message.
 struct Signature {
@@ -37,8 +41,8 @@ struct LinkOptions {
   absl::Duration timeout;
 };
 
-// The two ends move in step: each posts a message, then awaits the other's. So two fixed cells in
-// each direction are all the flow control there is, no message can overrun a buffer, and both ends
+// The two ends move in step: each posts a message, then awaits the other's. So two fixed cells
+// are all the flow control there is, no message can overrun a buffer, and both ends
 // see a mismatch.
 class Link {
  public:

@@ -31,16 +31,19 @@ struct alignas(Link::kAlignment) CellHeader {
   std::byte* payload() { return reinterpret_cast<std::byte*>(this + 1); }
 };
 
-// The memory has a half for each end to write: this, then two cells.
-struct alignas(kLinePair) EndHeader {
+// The memory has two halves, each this and then a cell. The header belongs to one end. The cells
+// change hands at every message: an end writes to the one that it has just read, which is in its
+// cache.
+struct alignas(kLinePair) HalfHeader {
   std::atomic<bool> asleep;
+
+  CellHeader& cell() { return *reinterpret_cast<CellHeader*>(this + 1); }
 };
 
-size_t CellBytes(size_t capacity) {
-  return (sizeof(CellHeader) + capacity + kLinePair - 1) / kLinePair * kLinePair;
+size_t MemoryBytes(size_t capacity) {
+  const size_t cell = (sizeof(CellHeader) + capacity + kLinePair - 1) / kLinePair * kLinePair;
+  return 2 * (sizeof(HalfHeader) + cell);
 }
-
-size_t EndBytes(size_t capacity) { return sizeof(EndHeader) + 2 * CellBytes(capacity); }
 
 void Pause() {
 #if defined(__x86_64__)
@@ -58,9 +61,8 @@ class SharedMemoryLink final : public Link {
         socket_(std::move(socket)),
         peer_(peer),
         timeout_(options.timeout),
-        cell_bytes_(CellBytes(options.capacity)),
-        ours_(End(options.rank < peer)),
-        theirs_(End(peer < options.rank)) {}
+        ours_(Half(options.rank < peer)),
+        theirs_(Half(peer < options.rank)) {}
 
   ~SharedMemoryLink() override {
     Close();
@@ -69,8 +71,9 @@ class SharedMemoryLink final : public Link {
 
   absl::Status Post(const Message& message) override {
     ++sequence_;
-    CellHeader& cell = CurrentCell(ours_);
-    std::ranges::copy(message.payload, cell.payload());
+    std::swap(outgoing_, incoming_);
+    CellHeader& cell = *outgoing_;
+    CopyBytes(message.payload, cell.payload());
     cell.payload_bytes = message.payload.size();
     cell.signature = message.signature;
     // Sequentially consistent, as in Sleep: either the peer sees the message or we see it asleep.
@@ -81,7 +84,7 @@ class SharedMemoryLink final : public Link {
 
   absl::Status Await(Message& message) override {
     if (!Spin() && !Yield()) MUSTER_RETURN_IF_ERROR(Sleep());
-    CellHeader& cell = CurrentCell(theirs_);
+    CellHeader& cell = *incoming_;
     message = {cell.signature, {cell.payload(), cell.payload_bytes}};
     return absl::OkStatus();
   }
@@ -89,16 +92,11 @@ class SharedMemoryLink final : public Link {
   void Close() override { shutdown(socket_.get(), SHUT_RDWR); }
 
  private:
-  EndHeader& End(bool first) const {
-    return *reinterpret_cast<EndHeader*>(&mapping_[first ? 0 : mapping_.size() / 2]);
+  HalfHeader& Half(bool first) const {
+    return *reinterpret_cast<HalfHeader*>(&mapping_[first ? 0 : mapping_.size() / 2]);
   }
 
-  CellHeader& CurrentCell(EndHeader& end) const {
-    auto* cells = reinterpret_cast<std::byte*>(&end + 1);
-    return *reinterpret_cast<CellHeader*>(cells + sequence_ % 2 * cell_bytes_);
-  }
-
-  bool Arrived() const { return CurrentCell(theirs_).sequence == sequence_; }
+  bool Arrived() const { return incoming_->sequence == sequence_; }
 
   bool Spin() const {
     for (int i = 0; i < kSpins; ++i) {
@@ -139,9 +137,10 @@ class SharedMemoryLink final : public Link {
   const FileDescriptor socket_;
   const int peer_;
   const absl::Duration timeout_;
-  const size_t cell_bytes_;
-  EndHeader& ours_;
-  EndHeader& theirs_;
+  HalfHeader& ours_;
+  HalfHeader& theirs_;
+  CellHeader* outgoing_ = &ours_.cell();
+  CellHeader* incoming_ = &theirs_.cell();
   uint32_t sequence_ = 0;
 };
 
@@ -149,13 +148,13 @@ class SharedMemoryLink final : public Link {
 
 FileDescriptor CreateLinkMemory(size_t capacity) {
   FileDescriptor memory(memfd_create("muster-link", MFD_CLOEXEC));
-  if (ftruncate(memory.get(), 2 * EndBytes(capacity)) != 0) return FileDescriptor();
+  if (ftruncate(memory.get(), MemoryBytes(capacity)) != 0) return FileDescriptor();
   return memory;
 }
 
 std::unique_ptr<Link> MakeSharedMemoryLink(const FileDescriptor& memory, FileDescriptor socket,
                                            int peer, const LinkOptions& options) {
-  const size_t bytes = 2 * EndBytes(options.capacity);
+  const size_t bytes = MemoryBytes(options.capacity);
   void* mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
   if (mapping == MAP_FAILED) return nullptr;
   return std::make_unique<SharedMemoryLink>(std::span(static_cast<std::byte*>(mapping), bytes),
