@@ -29,7 +29,7 @@ using gloo::transport::Context;
 using Clock = std::chrono::steady_clock;
 
 // Up to this size, copying a payload next to its trailer is cheaper than a second write.
-constexpr size_t kMaxCopiedBytes = 64 << 10;
+constexpr size_t kMaxCopiedBytes = 256 << 10;
 
 // The end of a cell, and the last bytes of a message. The payload lies just before it.
 struct Trailer {
