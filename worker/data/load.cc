@@ -27,11 +27,6 @@ absl::Status CheckParams(const BinningParams& params) {
   return absl::OkStatus();
 }
 
-absl::Status NoRows(const Table& table) {
-  return InvalidArgument("%s has no rows%s", table.parts()[0].file.path,
-                         table.parts().size() > 1 ? ", nor has any file after it" : "");
-}
-
 // A column that the first file lacks would otherwise go unused without a word.
 absl::Status CheckNoExtraColumns(const Table& table, const Table::Part& first) {
   for (const Table::Part& part : table.parts()) {
@@ -96,10 +91,7 @@ class Loader {
   }
 
   absl::Status ChooseColumns(Table& train) {
-    const auto first = std::ranges::find_if(train.parts(), [](const Table::Part& part) {
-      return !part.reader->header().names.empty();
-    });
-    if (first == train.parts().end()) return NoRows(train);
+    MUSTER_ASSIGN_OR_RETURN(const Table::Part* first, train.FirstWithColumns());
     absl::StatusOr<ColumnRoles> roles = AssignRoles(first->reader->header(), source_);
     MUSTER_RETURN_IF_ERROR(Annotate(roles.status(), first->file.path));
     data_.schema = std::move(roles->schema);
@@ -115,7 +107,7 @@ class Loader {
 
   static absl::Status Index(Table& table, int num_shards) {
     MUSTER_RETURN_IF_ERROR(table.Index());
-    if (table.num_rows() == 0) return NoRows(table);
+    if (table.num_rows() == 0) return table.NoRows();
     if (table.num_rows() > int64_t{std::numeric_limits<int32_t>::max()} * num_shards) {
       return InvalidArgument("%d rows need more than %d row blocks, which hold under 2^31 each",
                              table.num_rows(), num_shards);

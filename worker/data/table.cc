@@ -49,7 +49,20 @@ absl::Status Table::CheckSameOnEveryRank() const {
   return peers().FirstError(Annotate(status, "every worker must see the same input"));
 }
 
+absl::StatusOr<const Table::Part*> Table::FirstWithColumns() const {
+  for (const Part& part : parts_) {
+    if (!part.reader->header().names.empty()) return &part;
+  }
+  return NoRows();
+}
+
+absl::Status Table::NoRows() const {
+  return InvalidArgument("%s has no rows%s", parts_[0].file.path,
+                         parts_.size() > 1 ? ", nor has any file after it" : "");
+}
+
 absl::Status Table::Match(const TableSchema& schema, std::span<const Column> needed) {
+  MUSTER_RETURN_IF_ERROR(FirstWithColumns().status());
   for (Part& part : parts_) {
     const Header& header = part.reader->header();
     if (header.names.empty()) continue;

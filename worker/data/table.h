@@ -47,6 +47,10 @@ class Table {
   std::span<const Part> parts() const { return parts_; }
   const Peers& peers() const { return options_.peers; }
 
+  // Fails with NoRows() if every file is empty.
+  absl::StatusOr<const Part*> FirstWithColumns() const;
+  absl::Status NoRows() const;
+
   // The rest is for after Match and Index.
 
   int64_t num_rows() const { return num_rows_; }

@@ -58,6 +58,11 @@ std::string Describe(const absl::StatusOr<Dataset>& data) {
                    : data.status().ToString();
 }
 
+void ExpectPartOf(const Dataset& whole, const Dataset& part, const Shard& shard) {
+  EXPECT_EQ(Describe(part, shard, shard.first_row, shard.num_rows),
+            Describe(whole, whole.train, shard.first_row, shard.num_rows));
+}
+
 // A table of numbers with a column of awkward text, written in a random dialect.
 class RandomTable {
  public:
@@ -172,10 +177,8 @@ TEST_F(LoadTest, ReadsRandomTablesTheSameHoweverTheyAreCut) {
     int64_t valid_end = 0;
     for (const absl::StatusOr<Dataset>& part : LoadScattered(random)) {
       ASSERT_TRUE(part.ok()) << part.status();
-      for (const Shard& shard : {part->train, part->valid[0]}) {
-        ASSERT_EQ(Describe(*part, shard, shard.first_row, shard.num_rows),
-                  Describe(*whole, whole->train, shard.first_row, shard.num_rows));
-      }
+      ExpectPartOf(*whole, *part, part->train);
+      ExpectPartOf(*whole, *part, part->valid[0]);
       ASSERT_LE(part->train.first_row, train_end);
       train_end = part->train.first_row + part->train.num_rows;
       ASSERT_EQ(part->valid[0].first_row, valid_end);
@@ -202,6 +205,25 @@ TEST_F(LoadTest, EveryRankNamesTheFirstBadLine) {
       ASSERT_THAT(result.status().ToString(),
                   HasSubstr(absl::StrCat("t.csv, line ", table.lines[first], ", column 0")))
           << table.text;
+    }
+  }
+}
+
+TEST_F(LoadTest, TreatsDamagedTablesTheSameHoweverTheyAreCut) {
+  constexpr std::string_view kBytes = "\"\"\n\r,;\t #x1.-";
+  source_.label = "0";
+  source_.ignore = {"1"};
+  for (int seed = 0; seed < 200; ++seed) {
+    std::mt19937 random(seed);
+    std::string text = RandomTable(random).text;
+    if (seed % 2 == 0) text.resize(1 + random() % text.size());
+    for (int edits = seed % 5; edits > 0; --edits) {
+      text[random() % text.size()] = kBytes[random() % kBytes.size()];
+    }
+    const absl::StatusOr<Dataset> whole = Load(text);
+    for (const absl::StatusOr<Dataset>& part : LoadScattered(random)) {
+      ASSERT_EQ(part.status(), whole.status()) << text;
+      if (part.ok()) ExpectPartOf(*whole, *part, part->train);
     }
   }
 }

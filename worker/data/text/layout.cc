@@ -124,8 +124,10 @@ absl::StatusOr<TextLayout> DetectLayout(std::string_view head, bool is_whole_fil
     if (!last.quote_problem.empty()) {
       return InvalidArgument("line %d: %s", last.line, last.quote_problem);
     }
-    layout.data_offset += last.next_offset;
-    layout.data_line = last.next_line;
+    // Empty rows under a title belong to it, but under a header they may be data.
+    const bool skips_gap = !preamble.ends_with_header && !data.empty();
+    layout.data_offset += skips_gap ? data[0].offset : last.next_offset;
+    layout.data_line = skips_gap ? data[0].line : last.next_line;
     if (preamble.ends_with_header) {
       layout.header = {true, ColumnNames(last, data, preview.width)};
       return layout;

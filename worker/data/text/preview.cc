@@ -125,7 +125,8 @@ Preview::Preview(std::string_view head, bool is_whole_file, const Dialect& diale
   while (rows.size() < kMaxRows) {
     const std::optional<Record> record = records.Next();
     if (!record || (records.rest().empty() && !is_whole_file)) break;
-    Row& row = rows.emplace_back(Row{.line = record->line,
+    Row& row = rows.emplace_back(Row{.offset = record->text.data() - head.data(),
+                                     .line = record->line,
                                      .next_offset = records.rest().data() - head.data(),
                                      .next_line = records.line()});
     row.cells.reserve(width);

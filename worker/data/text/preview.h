@@ -24,6 +24,7 @@ struct Preview {
   struct Row {
     std::vector<Cell> cells;
     std::string_view quote_problem;
+    int64_t offset = 0;
     int64_t line = 0;
     int64_t next_offset = 0;  // Of what follows the row.
     int64_t next_line = 0;
