@@ -18,11 +18,20 @@
 
 namespace muster {
 
+// The first half: `gathered` receives `count` records from each rank, in rank order.
+template <typename Record>
+absl::Status GatherRecords(Communicator& comm, const Record* records, Record* gathered,
+                           size_t count, Stream stream) {
+  static_assert(std::is_trivially_copyable_v<Record>);
+  const std::vector<size_t> bytes(comm.size(), count * sizeof(Record));
+  return comm.AllGather(records, gathered, bytes, DataType::kUint8, stream);
+}
+
 // Chooses the winner at one position. `better(a, b)` says that a beats b; of records that no other
 // beats, the lowest rank's wins.
 template <typename Record, typename Better>
 struct ChooseBestRecord {
-  const Record* gathered;  // `count` records from each of `ranks`, in rank order
+  const Record* gathered;
   Record* best;
   size_t count;
   int ranks;
@@ -38,6 +47,17 @@ struct ChooseBestRecord {
   }
 };
 
+// The second half, for a caller who has the gathered records on the host and wants the winners
+// there.
+template <typename Record, typename Better>
+std::vector<Record> ChooseBestRecords(const Record* gathered, size_t count, int ranks,
+                                      Better better) {
+  std::vector<Record> best(count);
+  const ChooseBestRecord<Record, Better> choose{gathered, best.data(), count, ranks, better};
+  for (size_t position = 0; position < count; ++position) choose(position);
+  return best;
+}
+
 // Replaces each of the `count` records by the best at its position over all ranks. `scratch` has
 // room for comm.size() * count records. Both are in the communicator's memory, where
 // `for_each(count, function)` must run function(0) to function(count - 1), after the stream's
@@ -45,9 +65,7 @@ struct ChooseBestRecord {
 template <typename Record, typename Better, typename ForEach>
 absl::Status ReduceBestRecords(Communicator& comm, Record* records, Record* scratch, size_t count,
                                Better better, Stream stream, ForEach for_each) {
-  static_assert(std::is_trivially_copyable_v<Record>);
-  const std::vector<size_t> bytes(comm.size(), count * sizeof(Record));
-  const absl::Status gathered = comm.AllGather(records, scratch, bytes, DataType::kUint8, stream);
+  absl::Status gathered = GatherRecords(comm, records, scratch, count, stream);
   if (!gathered.ok() || count == 0) return gathered;
   return for_each(count,
                   ChooseBestRecord<Record, Better>{scratch, records, count, comm.size(), better});

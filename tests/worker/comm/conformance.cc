@@ -165,6 +165,11 @@ class Checker {
         {size_ - 1.0, 7, size_ - 1}, {2.5, 1, size_ - 1}, {-1, 3, 0}};
     const auto expected = std::as_bytes(std::span(best));
     EXPECT_TRUE(std::ranges::equal(rig_.Read(rig_.send, expected.size()), expected));
+    const Buffer gathered = rig_.Read(rig_.receive, size_ * expected.size());
+    const std::vector<Candidate> on_host =
+        ChooseBestRecords(reinterpret_cast<const Candidate*>(gathered.data()), own.size(), size_,
+                          Candidate::Better());
+    EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span(on_host)), expected));
   }
 
   // None of these reaches a peer, so the communicator stays usable.

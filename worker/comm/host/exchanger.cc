@@ -9,8 +9,8 @@ namespace muster {
 namespace {
 
 Signature Sign(Collective collective, const Call& call, uint64_t count, uint64_t detail) {
-  return {count, detail, static_cast<uint8_t>(collective), static_cast<uint8_t>(call.type),
-          static_cast<uint16_t>(call.op)};
+  return {count, detail, static_cast<uint16_t>(collective), static_cast<uint16_t>(call.type),
+          static_cast<uint32_t>(call.op)};
 }
 
 std::string Describe(const Signature& signature, bool is_lower_rank) {
@@ -42,7 +42,8 @@ absl::Status Mismatch(int rank, const Signature& ours, int peer, const Signature
 }
 
 void CopyTo(std::byte* destination, size_t offset, Bytes piece) {
-  if (!piece.empty() && piece.data() != destination + offset) CopyBytes(piece, destination + offset);
+  if (!piece.empty() && piece.data() != destination + offset)
+    CopyBytes(piece, destination + offset);
 }
 
 // What passes between this rank and one peer in a send, a receive or both.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 
 #include <absl/status/status.h>
 #include <absl/time/time.h>
@@ -22,12 +23,14 @@ inline void CopyBytes(Bytes from, std::byte* to) { std::copy(from.begin(), from.
 struct Signature {
   uint64_t count = 0;
   uint64_t detail = 0;  // the root, a digest of uneven counts, or the count flowing the other way
-  uint8_t collective = 0;
-  uint8_t type = 0;
-  uint16_t op = 0;
+  uint16_t collective = 0;
+  uint16_t type = 0;
+  uint32_t op = 0;
 
   bool operator==(const Signature&) const = default;
 };
+
+static_assert(std::has_unique_object_representations_v<Signature>, "padding would be sent");
 
 struct Message {
   Signature signature;
