@@ -86,7 +86,7 @@ absl::StatusOr<bool> IsLoopback(const Address& address) {
 }
 
 absl::Status CheckLocalHost(const std::string& host) {
-  const absl::Status status = Probe({.host = host}, bind).status();
+  absl::Status status = Probe({.host = host}, bind).status();
   if (status.ok()) return status;
   return InvalidArgument("'%s' is not an address of this machine", host);
 }

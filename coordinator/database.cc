@@ -27,7 +27,7 @@ absl::StatusOr<std::string> CreateFileIn(const std::string& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) return absl::ErrnoToStatus(error.value(), "cannot create the folder " + folder);
-  const std::string path = std::filesystem::absolute(folder) / "state.db";
+  std::string path = std::filesystem::absolute(folder) / "state.db";
   const int file = open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
   if (file < 0 && errno != EEXIST) return absl::ErrnoToStatus(errno, "cannot create " + path);
   if (file >= 0) close(file);

@@ -74,7 +74,7 @@ absl::Status World::CreateGroup(int rank, const v1::CreateGroup& request) {
 }
 
 void World::AddGroup(const std::string& name, GroupRanks ranks) {
-  Group& group = groups_.try_emplace(name, std::move(ranks)).first->second;
+  Group& group = groups_.emplace(name, Group(std::move(ranks))).first->second;
   for (const int rank : group.ranks().global_ranks()) {
     groups_of_rank_[rank].push_back(&group);
     if (members_[rank] == nullptr) group.Close(HasLeft(rank));

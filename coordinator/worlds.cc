@@ -7,9 +7,9 @@
 
 namespace muster::coordinator {
 
-World& Worlds::Start(const std::string& name, std::vector<Member*> members,
+World& Worlds::Start(const std::string& name, const std::vector<Member*>& members,
                      const v1::JobSpec* job) {
-  return running_.try_emplace(name, name, ++last_epoch_, std::move(members), job).first->second;
+  return running_.try_emplace(name, name, ++last_epoch_, members, job).first->second;
 }
 
 void Worlds::End(World& world, const absl::Status& cause) {

@@ -17,7 +17,8 @@ namespace muster::coordinator {
 class Worlds {
  public:
   // Starts a world of members that are in none. The name must be free.
-  World& Start(const std::string& name, std::vector<Member*> members, const v1::JobSpec* job);
+  World& Start(const std::string& name, const std::vector<Member*>& members,
+               const v1::JobSpec* job);
   // Ends the epoch and destroys `world`.
   void End(World& world, const absl::Status& cause);
 

@@ -1,9 +1,10 @@
 // Jobs: queueing, failures and the store.
-#include <filesystem>
+#include <algorithm>
 
 #include <sqlite3.h>
 
 #include "tests/coordinator/fake_cluster.h"
+#include "tests/support/scratch_folder.h"
 
 namespace muster::coordinator {
 namespace {
@@ -47,8 +48,6 @@ v1::Request Ready() {
 
 class JobsTest : public FakeCluster {
  protected:
-  ~JobsTest() override { std::filesystem::remove_all(folder_); }
-
   void AddWorkers(int count, v1::DeviceKind device = v1::DEVICE_KIND_CPU) {
     for (int i = 0; i < count; ++i) {
       FakeMember& worker = NewMember("host", device);
@@ -79,7 +78,7 @@ class JobsTest : public FakeCluster {
     ASSERT_TRUE(rank_zero.Call(Result(model.size())).ok());
   }
 
-  const std::string folder_ = testing::TempDir() + "muster-state-" + NewJobId();
+  const ScratchFolder state_;
 };
 
 TEST_F(JobsTest, AJobWaitsForWorkersRunsAndYieldsItsModel) {
@@ -243,14 +242,14 @@ TEST_F(JobsTest, ForgetsTheOldestFinishedJobs) {
 }
 
 TEST_F(JobsTest, ARestartKeepsModelsAndQueuesUnfinishedJobsAgain) {
-  Restart(folder_);
+  Restart(state_.Path());
   StartJobOn(1);
   Finish(members_[0]);
   ASSERT_TRUE(members_[0].Call(Ready()).ok());
   Submit("cut", 1);
   ASSERT_TRUE(members_[0].Call(Chunk(0, "half")).ok());
 
-  Restart(folder_);
+  Restart(state_.Path());
   EXPECT_EQ(coordinator_->ReadModel("job", 0)->data(), "model");
   EXPECT_EQ(State("cut"), "queued");
   AddWorkers(1);
@@ -260,19 +259,18 @@ TEST_F(JobsTest, ARestartKeepsModelsAndQueuesUnfinishedJobsAgain) {
 TEST_F(JobsTest, TwoCoordinatorsCannotShareAFolder) {
   // The second time, the first coordinator finds its tables and writes nothing.
   for (int i = 0; i < 2; ++i) {
-    Restart(folder_);
-    EXPECT_THAT(Coordinator::Open(folder_, kLease, Now).status(),
+    Restart(state_.Path());
+    EXPECT_THAT(Coordinator::Open(state_.Path(), kLease, Now).status(),
                 IsError(StatusCode::kFailedPrecondition, "in use by another coordinator"));
   }
 }
 
 TEST_F(JobsTest, RefusesAnotherFormat) {
-  std::filesystem::create_directory(folder_);
   sqlite3* database = nullptr;
-  sqlite3_open((folder_ + "/state.db").c_str(), &database);
+  sqlite3_open(state_.Path("state.db").c_str(), &database);
   sqlite3_exec(database, "PRAGMA user_version = 99", nullptr, nullptr, nullptr);
   sqlite3_close(database);
-  EXPECT_THAT(Coordinator::Open(folder_, kLease, Now).status(),
+  EXPECT_THAT(Coordinator::Open(state_.Path(), kLease, Now).status(),
               IsError(StatusCode::kFailedPrecondition, "format 99"));
 }
 

@@ -56,6 +56,7 @@ class WorldsTest : public FakeCluster {
 
   std::vector<int> Ranks() const {
     std::vector<int> ranks;
+    ranks.reserve(members_.size());
     for (const FakeMember& member : members_) ranks.push_back(member.start.value().rank());
     return ranks;
   }

@@ -66,7 +66,7 @@ absl::Status Worker::Run() {
     MUSTER_ASSIGN_OR_RETURN(const std::shared_ptr<Epoch> epoch, session_->NextEpoch(forever));
     const v1::EpochStart& start = epoch->start();
     Log("%s: starting as rank %d of %d", start.world(), start.rank(), start.size());
-    const absl::Status outcome = TakePart(epoch);
+    absl::Status outcome = TakePart(epoch);
     Log("%s: %s", start.world(), outcome.ok() ? "done" : outcome.message());
     // CUDA's errors are sticky, and an aborted NCCL may have left threads and sockets behind.
     if (gpu_ && !outcome.ok() && !IsInputError(outcome)) return outcome;
