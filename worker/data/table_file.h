@@ -28,7 +28,7 @@ struct Header {
 
   // For messages: `column 3`, or `column 3 ("age")`.
   std::string Describe(int column) const {
-    const std::string position = "column " + std::to_string(column);
+    std::string position = "column " + std::to_string(column);
     if (!has_names || column >= std::ssize(names)) return position;
     return position + " (" + Quoted(names[column]) + ")";
   }

@@ -85,6 +85,7 @@ bool IsEmptyColumn(std::span<const Row> rows, size_t column) {
 
 std::vector<std::string> ColumnNames(const Row& header, std::span<const Row> data, size_t width) {
   std::vector<std::string> names;
+  names.reserve(width);
   for (const Cell& cell : header.cells) names.push_back(cell.text);
   if (names[0].starts_with("# ")) names[0].erase(0, 2);  // As NumPy writes a header.
   // A separator may end the header but not the rows, or the rows but not the header.
