@@ -17,7 +17,8 @@ class Table:
     def write_csv(self, path: Path) -> None:
         """The label is the first column. Numbers take about 11 bytes each."""
         columns = {f"x{i}": column for i, column in enumerate(self.features.T)}
-        pyarrow.csv.write_csv(pa.table({"label": self.labels, **columns}), path)
+        plain = pyarrow.csv.WriteOptions(quoting_header="none")  # LightGBM refuses quoted names.
+        pyarrow.csv.write_csv(pa.table({"label": self.labels, **columns}), path, plain)
 
 
 def binary_tables(seed: int, rows: int, test_rows: int, features: int) -> tuple[Table, Table]:
