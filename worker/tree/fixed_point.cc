@@ -33,6 +33,7 @@ std::optional<double> NarrowScale(Counts counts) {
   for (int e = 1; e < kExponents; ++e) nonzero += counts[e];
   if (nonzero == 0) return 1;
   const double scale = ScaleTo(SumBound(counts) / static_cast<double>(nonzero), kNarrowBitsPerMean);
+  if (SumBound(counts) * scale > 0x1p50) return std::nullopt;
   int64_t blurred = 0;
   for (int e = 1; e < kExponents; ++e) {
     const double units = MagnitudeBound(e) * scale;

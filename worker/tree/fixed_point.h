@@ -28,7 +28,8 @@ struct alignas(16) GradientSum {
 struct FixedPointScale {
   double gradient = 1;
   double hessian = 1;
-  // Every row's values fit 32 bits, so a kernel may add a gradient and a hessian in one word.
+  // Every row's values fit 32 bits, so a kernel may add a gradient and a hessian in one word, and
+  // every sum is below 2^51, so a double holds it exactly.
   bool narrow = false;
 };
 

@@ -55,7 +55,7 @@ class CpuKernels final : public Kernels {
   }
 
   void FindSplits(std::span<const SearchJob> jobs, SplitRecord* best) override {
-    SearchSplits(jobs, inputs_.layout.owned(), LeafFormulas(inputs_.split, scale_), best);
+    SearchSplits(jobs, inputs_.layout.owned(), inputs_.split, scale_, best);
   }
 
   void FinishTree(std::span<const LeafPart> parts, int leaves, int64_t* leaf_rows) override {

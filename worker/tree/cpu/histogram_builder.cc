@@ -1,18 +1,25 @@
 #include "worker/tree/cpu/histogram_builder.h"
 
 #include <algorithm>
-#include <functional>
+#include <atomic>
+#include <numeric>
+#include <optional>
 #include <utility>
 
 #include "common/status.h"
 #include "worker/tree/cpu/parallel.h"
+#include "worker/tree/cpu/prefetch.h"
+#include "worker/tree/cpu/vectorize.h"
 
 namespace muster {
 namespace {
 
-// Below this, draining a task's histogram costs more than sharing its rows saves.
-constexpr int64_t kMinTaskRows = 2048;
-constexpr int64_t kTasksPerThread = 8;
+// Below this, draining a second thread's histogram costs more than its help saves.
+constexpr int64_t kMinTaskRows = 4096;
+
+MUSTER_VECTORIZED void NumberRows(std::span<const uint16_t> rows, uint32_t first, uint32_t* out) {
+  for (const uint16_t row : rows) *out++ = first + row;
+}
 
 }  // namespace
 
@@ -39,73 +46,92 @@ void HistogramBuilder::Build(const Round& round) {
   }
   written_.assign(round.jobs.size() * layout_.built().size(), 0);
   const std::vector<Task> tasks = PlanTasks(round);
-  ParallelFor(std::ssize(tasks),
-              [&](int64_t task, int thread) { Run(round, tasks[task], scratch_[thread]); });
+  std::atomic<size_t> next = 0;
+  ParallelFor(std::min(std::ssize(tasks), std::ssize(scratch_)), [&](int64_t thread, int) {
+    // A thread drains only when it moves on to another target, so small tasks cost little.
+    Scratch& scratch = scratch_[thread];
+    std::optional<Target> held;
+    for (size_t i = next++; i < tasks.size(); i = next++) {
+      if (held && held != tasks[i].target) Drain(round, *held, scratch.histogram);
+      held = tasks[i].target;
+      AddRows(round, tasks[i], scratch);
+    }
+    if (held) Drain(round, *held, scratch.histogram);
+  });
 }
 
 std::vector<HistogramBuilder::Task> HistogramBuilder::PlanTasks(const Round& round) const {
   const RowPartition& partition = round.partition;
-  const auto tiles = static_cast<int>(tiles_.tiles().size());
-  int64_t work = 0;
-  for (const BuildJob& job : round.jobs) work += RowCountOf(job.blocks) * tiles;
-  const int64_t task_rows = std::max(kMinTaskRows, work / (kTasksPerThread * ThreadCount()));
+  const auto rows_of = [&](int job) { return RowCountOf(round.jobs[job].blocks); };
+  // Largest first, so that the threads finish together.
+  std::vector<int> jobs(round.jobs.size());
+  std::iota(jobs.begin(), jobs.end(), 0);
+  std::ranges::sort(jobs, std::ranges::greater(), rows_of);
 
+  const auto tiles = static_cast<int>(tiles_.tiles().size());
+  int64_t work_left = 0;
+  for (const int job : jobs) work_left += rows_of(job) * tiles;
   std::vector<Task> tasks;
-  for (int job = 0; job < std::ssize(round.jobs); ++job) {
-    // A node with no rows here still gets a task, which writes its zeros.
-    int end = 0;
-    do {
-      const int first = end;
-      int64_t rows = 0;
-      while (end < partition.segments() && rows < task_rows) {
-        rows += std::ssize(partition.rows(round.jobs[job].node, end++));
+  for (const int job : jobs) {
+    for (int tile = 0; tile < tiles; ++tile) {
+      // A target is shared only if one thread could not finish it before the others run out of
+      // work. One with no rows still gets a task, which writes its zeros.
+      const int64_t rows = rows_of(job);
+      const bool shared = rows >= 2 * kMinTaskRows && rows * ThreadCount() > work_left;
+      const int64_t pieces =
+          shared ? std::min<int64_t>(partition.segments(), rows / kMinTaskRows) : 1;
+      for (int64_t i = 0; i < pieces; ++i) {
+        tasks.push_back({{job, tile, shared},
+                         static_cast<int>(i * partition.segments() / pieces),
+                         static_cast<int>((i + 1) * partition.segments() / pieces)});
       }
-      const bool alone = first == 0 && end == partition.segments();
-      for (int tile = 0; tile < tiles; ++tile)
-        tasks.push_back({job, tile, first, end, rows, alone});
-    } while (end < partition.segments());
+      work_left -= rows;
+    }
   }
-  // Longest first, so that the threads finish together.
-  std::ranges::stable_sort(tasks, std::greater(), &Task::rows);
   return tasks;
 }
 
-void HistogramBuilder::Run(const Round& round, const Task& task, Scratch& scratch) {
-  const FeatureTile& tile = tiles_.tiles()[task.tile];
-  const TileRows source{bins_.as<uint8_t>() + tile.offset, tile.width, tile.stride, round.values};
-  const auto drain = [&] { Drain(round, task, source, scratch.histogram); };
+TileRows HistogramBuilder::RowsOf(const Round& round, const Target& target) const {
+  const FeatureTile& tile = tiles_.tiles()[target.tile];
+  return {bins_.as<uint8_t>() + tile.offset, tile.width, tile.stride, round.values};
+}
+
+void HistogramBuilder::AddRows(const Round& round, const Task& task, Scratch& scratch) {
+  const TileRows source = RowsOf(round, task.target);
+  const int node = round.jobs[task.target.job].node;
   // Rows are batched across segments, so that fetching ahead does not stop at each one's end.
   size_t batched = 0;
   const auto add_batch = [&] {
     std::span<const uint32_t> rows(scratch.rows.data(), std::exchange(batched, 0));
-    while (!(rows = rows.subspan(scratch.histogram.Add(source, rows))).empty()) drain();
+    while (!(rows = rows.subspan(scratch.histogram.Add(source, rows))).empty()) {
+      Drain(round, task.target, scratch.histogram);
+    }
   };
   for (int segment = task.first_segment; segment < task.end_segment; ++segment) {
+    if (segment + 1 < task.end_segment) Prefetch(round.partition.rows(node, segment + 1));
     const auto first = static_cast<uint32_t>(round.partition.first_row(segment));
-    auto rows = round.partition.rows(round.jobs[task.job].node, segment);
-    while (!rows.empty()) {
+    for (auto rows = round.partition.rows(node, segment); !rows.empty();) {
       const size_t count = std::min(rows.size(), kBatchRows - batched);
-      for (size_t i = 0; i < count; ++i) scratch.rows[batched + i] = first + rows[i];
+      NumberRows(rows.first(count), first, &scratch.rows[batched]);
       rows = rows.subspan(count);
       batched += count;
       if (batched == kBatchRows) add_batch();
     }
   }
   add_batch();
-  drain();
 }
 
-void HistogramBuilder::Drain(const Round& round, const Task& task, const TileRows& source,
-                             TileHistogram& histogram) {
-  const FeatureTile& tile = tiles_.tiles()[task.tile];
+void HistogramBuilder::Drain(const Round& round, const Target& target, TileHistogram& histogram) {
+  const TileRows source = RowsOf(round, target);
+  const FeatureTile& tile = tiles_.tiles()[target.tile];
   for (int i = 0; i < tile.width; ++i) {
     const FeatureSlot& slot = layout_.built()[tile.first + i];
-    GradientSum* bins = round.jobs[task.job].blocks + slot.owner * round.owner_stride + slot.offset;
-    const size_t entry = task.job * layout_.built().size() + tile.first + i;
+    GradientSum* block = round.jobs[target.job].blocks + slot.owner * round.owner_stride;
+    const size_t entry = target.job * layout_.built().size() + tile.first + i;
     std::unique_lock lock(locks_[entry % locks_.size()], std::defer_lock);
-    if (!task.alone) lock.lock();
+    if (target.shared) lock.lock();
     histogram.Drain(source, i, /*add=*/std::exchange(written_[entry], 1) != 0,
-                    {bins, static_cast<size_t>(slot.num_bins)});
+                    {block + slot.offset, static_cast<size_t>(slot.num_bins)});
   }
 }
 

@@ -35,13 +35,18 @@ class HistogramBuilder {
  private:
   static constexpr int kBatchRows = 4096;
 
-  struct Task {
+  // One node's histograms for one tile.
+  struct Target {
     int job;
     int tile;
+    bool shared;  // Among several tasks.
+
+    friend bool operator==(const Target&, const Target&) = default;
+  };
+  struct Task {
+    Target target;
     int first_segment;
     int end_segment;
-    int64_t rows;
-    bool alone;  // No other task has this job and tile.
   };
   struct Scratch {
     TileHistogram histogram;
@@ -51,16 +56,16 @@ class HistogramBuilder {
   HistogramBuilder(const Shard& shard, const HistogramLayout& layout);
 
   std::vector<Task> PlanTasks(const Round& round) const;
-  void Run(const Round& round, const Task& task, Scratch& scratch);
-  void Drain(const Round& round, const Task& task, const TileRows& source,
-             TileHistogram& histogram);
+  TileRows RowsOf(const Round& round, const Target& target) const;
+  void AddRows(const Round& round, const Task& task, Scratch& scratch);
+  void Drain(const Round& round, const Target& target, TileHistogram& histogram);
 
   const HistogramLayout& layout_;
   FeatureTiles tiles_;
   LargeBuffer bins_;
   std::vector<Scratch> scratch_;  // By thread.
-  // By job, then feature: whether a task has written it. Between tasks that are not alone, entry
-  // i and its bins are guarded by locks_[i % locks_.size()].
+  // By job, then feature: whether it has been written. In a shared target, entry i and its bins are
+  // guarded by locks_[i % locks_.size()].
   std::vector<uint8_t> written_;
   std::array<std::mutex, 1024> locks_;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 namespace muster {
 
@@ -9,6 +10,11 @@ namespace muster {
   for (size_t i = 0; i < bytes; i += 64) {
     __builtin_prefetch(static_cast<const char*>(data) + i, /*rw=*/0, /*locality=*/2);
   }
+}
+
+template <typename T>
+[[gnu::always_inline]] inline void Prefetch(std::span<T> values) {
+  Prefetch(values.data(), values.size_bytes());
 }
 
 }  // namespace muster

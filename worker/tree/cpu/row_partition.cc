@@ -66,6 +66,7 @@ void RowPartition::Split(std::span<const RowSplit> splits) {
 void RowPartition::AddValues(std::span<const LeafPart> parts, std::span<double> scores) const {
   ParallelFor(segments_, [&](int64_t segment, int /*thread*/) {
     double* segment_scores = scores.data() + first_row(segment);
+    for (const LeafPart& part : parts) Prefetch(rows(part.node, segment));
     Prefetch(segment_scores, ranges_[segment][0].size * sizeof(double));
     for (const LeafPart part : parts) {
       for (const uint16_t row : rows(part.node, segment)) segment_scores[row] += part.value;

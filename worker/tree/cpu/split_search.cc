@@ -11,7 +11,56 @@
 namespace muster {
 namespace {
 
-constexpr size_t kTaskFeatures = 16;
+constexpr size_t kTaskFeatures = 32;
+
+// Most features cannot beat the best so far even with no limit on a leaf's size and no L1 penalty,
+// and that takes a quarter of the time to show. It works in fixed-point units, which doubles hold
+// exactly on a narrow scale.
+class Screen {
+ public:
+  Screen(const SplitParams& params, const FixedPointScale& scale)
+      : usable_(scale.narrow),
+        l2_(params.lambda_l2 * scale.hessian),
+        score_to_units_(scale.gradient * scale.gradient / scale.hessian * (1 - 0x1p-40)) {}
+
+  // False only if no split of the feature scores more than `score`.
+  [[gnu::always_inline]] bool MayBeat(double score, const GradientSum* sums,
+                                      const FeatureSlot& slot) const {
+    const GradientSum node = sums[slot.num_bins - 1];
+    const GradientSum missing = node - sums[slot.value_bins - 1];
+    if (!usable_ || score == 0) return true;
+    const std::span values(sums, slot.value_bins);
+    return MayBeat(score, values, node, {}) ||
+           (missing != GradientSum{} && MayBeat(score, values, node, missing));
+  }
+
+ private:
+  // For magnitudes below 2^51.
+  [[gnu::always_inline]] static double Convert(int64_t units) {
+    return std::bit_cast<double>(units + std::bit_cast<int64_t>(kRoundingShift)) - kRoundingShift;
+  }
+
+  [[gnu::always_inline]] bool MayBeat(double score, std::span<const GradientSum> sums,
+                                      GradientSum node, GradientSum also_left) const {
+    const double target = score * score_to_units_;
+    const double gradient = Convert(node.gradient);
+    const double hessian = Convert(node.hessian);
+    int64_t signs = 0;
+    for (const GradientSum& sum : sums) {
+      const double left = Convert(sum.gradient + also_left.gradient);
+      const double left_hessian = Convert(sum.hessian + also_left.hessian);
+      const double right = gradient - left;
+      const double a = left_hessian + l2_;
+      const double b = (hessian - left_hessian) + l2_;
+      signs |= std::bit_cast<int64_t>(target * a * b - (left * left * b + right * right * a));
+    }
+    return signs < 0;
+  }
+
+  bool usable_;
+  double l2_;
+  double score_to_units_;
+};
 
 // Scores every candidate with missing values on one side, and returns the highest score.
 [[gnu::always_inline]] inline double ScoreBins(const FeatureSplits splits,
@@ -30,7 +79,7 @@ constexpr size_t kTaskFeatures = 16;
 // Replaces `best` if the feature has a higher score.
 MUSTER_VECTORIZED void SearchFeature(const SearchJob& job, int64_t node_rows,
                                      const FeatureSlot& slot, const LeafFormulas& formulas,
-                                     SplitRecord& best) {
+                                     const Screen& screen, SplitRecord& best) {
   const int bins = slot.num_bins;
   GradientSum* sums = job.histogram + slot.offset;
   const GradientSum* source = job.source + slot.offset;
@@ -46,6 +95,8 @@ MUSTER_VECTORIZED void SearchFeature(const SearchJob& job, int64_t node_rows,
   }
 
   Prefetch(source + bins, bins * sizeof(GradientSum));  // The next feature.
+
+  if (!screen.MayBeat(best.score, sums, slot)) return;
 
   const RowEstimate estimate(node_rows, sums[bins - 1]);
   int64_t rows[kMaxBins];
@@ -74,7 +125,9 @@ MUSTER_VECTORIZED void SearchFeature(const SearchJob& job, int64_t node_rows,
 }  // namespace
 
 void SearchSplits(std::span<const SearchJob> jobs, std::span<const FeatureSlot> owned,
-                  const LeafFormulas& formulas, SplitRecord* best) {
+                  const SplitParams& params, const FixedPointScale& scale, SplitRecord* best) {
+  const LeafFormulas formulas(params, scale);
+  const Screen screen(params, scale);
   std::vector<int64_t> rows;
   for (const SearchJob& job : jobs) {
     *job.histogram = job.Entry(0);
@@ -91,7 +144,7 @@ void SearchSplits(std::span<const SearchJob> jobs, std::span<const FeatureSlot> 
       if (formulas.TooSmallToSplit(rows[job])) continue;
       SplitRecord record;
       for (size_t f = run * owned.size() / runs; f < (run + 1) * owned.size() / runs; ++f) {
-        SearchFeature(jobs[job], rows[job], owned[f], formulas, record);
+        SearchFeature(jobs[job], rows[job], owned[f], formulas, screen, record);
       }
       found[job * runs + run] = record;
     }

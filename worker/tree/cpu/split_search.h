@@ -10,6 +10,6 @@ namespace muster {
 
 // Kernels::FindSplits, on the caller's threads.
 void SearchSplits(std::span<const SearchJob> jobs, std::span<const FeatureSlot> owned,
-                  const LeafFormulas& formulas, SplitRecord* best);
+                  const SplitParams& params, const FixedPointScale& scale, SplitRecord* best);
 
 }  // namespace muster

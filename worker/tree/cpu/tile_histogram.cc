@@ -1,5 +1,6 @@
 #include "worker/tree/cpu/tile_histogram.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -32,8 +33,8 @@ size_t AddRows(const TileRows& tile, std::span<const uint32_t> rows, const Sum* 
     fetch((&row)[TileHistogram::kLookahead]);
     const Sum value = values[row];
     if constexpr (std::is_same_v<Sum, PackedSum>) {
-      magnitude += std::abs(Unpack(value).gradient) | Unpack(value).hessian;
-      if (magnitude > INT32_MAX) return &row - rows.data();
+      magnitude += std::max(2 * std::abs(Unpack(value).gradient), Unpack(value).hessian);
+      if (magnitude > UINT32_MAX) return &row - rows.data();
     }
     const uint8_t* row_bins = bins + row * stride;
 #pragma GCC unroll 32

@@ -23,7 +23,7 @@ struct TileRows {
 class alignas(64) TileHistogram {
  public:
   // Add reads this many row numbers past the last, to fetch their data early.
-  static constexpr int kLookahead = 64;
+  static constexpr int kLookahead = 40;
   // Not a multiple of the cache's way size, or features with few bins would all share one set.
   static constexpr int kFeatureStride = kMaxBins + 8;
 
@@ -38,7 +38,7 @@ class alignas(64) TileHistogram {
  private:
   PackedSum packed_[kMaxTileWidth * kFeatureStride] = {};
   GradientSum wide_[kMaxTileWidth * kFeatureStride] = {};
-  int64_t packed_magnitude_ = 0;  // Bounds both halves of any sum of packed bins.
+  int64_t packed_magnitude_ = 0;  // Bounds the hessian, and twice the gradient, of any packed sum.
 };
 
 }  // namespace muster
