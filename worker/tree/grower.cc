@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/status.h"
+#include "worker/comm/best_records.h"
 
 namespace muster {
 namespace {
@@ -157,18 +158,13 @@ absl::Status Grower::SearchNodes(SplitTree& tree, const LeafFormulas& formulas,
 }
 
 absl::StatusOr<std::vector<SplitRecord>> Grower::ReduceSplits(size_t nodes) {
-  const size_t ranks = parts_.world.size();
-  const std::vector<size_t> bytes(ranks, nodes * sizeof(SplitRecord));
-  MUSTER_RETURN_IF_ERROR(parts_.world.AllGather(own_splits_, all_splits_, bytes, DataType::kUint8,
-                                                parts_.kernels.stream()));
-  const auto* all =
-      static_cast<const SplitRecord*>(parts_.kernels.Download(all_splits_, ranks * bytes[0]));
+  const int ranks = parts_.world.size();
+  MUSTER_RETURN_IF_ERROR(
+      GatherRecords(parts_.world, own_splits_, all_splits_, nodes, parts_.kernels.stream()));
+  const void* all = parts_.kernels.Download(all_splits_, ranks * nodes * sizeof(SplitRecord));
   MUSTER_RETURN_IF_ERROR(Wait());
-  std::vector<SplitRecord> best(nodes);
-  for (size_t i = 0; i < ranks * nodes; ++i) {
-    if (all[i].Beats(best[i % nodes])) best[i % nodes] = all[i];
-  }
-  return best;
+  return ChooseBestRecords(static_cast<const SplitRecord*>(all), nodes, ranks,
+                           [](const SplitRecord& a, const SplitRecord& b) { return a.Beats(b); });
 }
 
 absl::Status Grower::AddToScores(const SplitTree& tree, GrownTree& grown) {

@@ -9,6 +9,7 @@
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include "tests/support/nccl_double.h"
 #include "tests/support/ranks.h"
 #include "tests/worker/tree/host_gpu.h"
 #include "tests/worker/tree/random_problem.h"
@@ -41,6 +42,9 @@ TrainResult TrainOn(const Problem& problem, const Layout& layout = {}) {
   const int size = layout.row_blocks * layout.feature_blocks;
   TrainParams params = problem.params;
   params.histogram_pool_size = layout.pool_mib;
+  // The CUDA kernels run on the host, and exchange through the NCCL adapter if the build has it.
+  const CommunicatorOptions options =
+      (layout.cuda ? NcclDoubleOptions() : std::nullopt).value_or(TestCommunicatorOptions());
   std::vector<TrainResult> results(size);
   RunWorld(size, [&](TestRank& self) {
     std::vector<int> column(layout.row_blocks);
@@ -48,8 +52,8 @@ TrainResult TrainOn(const Problem& problem, const Layout& layout = {}) {
       column[r] = r * layout.feature_blocks + self.rank() % layout.feature_blocks;
     }
     const auto host_world = self.Open(self.all_ranks());
-    const auto world = self.Open(self.all_ranks());
-    const auto rows = self.Open(column);
+    const auto world = self.Open(self.all_ranks(), options);
+    const auto rows = self.Open(column, options);
     const Dataset data{problem.data.schema,
                        problem.data.features,
                        CutShard(problem.data.train, rows->rank(), rows->size()),
@@ -83,7 +87,7 @@ void ExpectNaiveTrees(const Problem& problem, const Layout& layout) {
 }
 
 TEST(Train, GrowsTheTreesOfOneSplitAtATime) {
-  for (uint32_t seed = 0; seed < 120 && !HasFailure(); ++seed) {
+  for (uint32_t seed = 0; seed < 400 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     // Two ranks plan wider rounds than one.
     ExpectNaiveTrees(RandomProblem(seed, 5 + seed * 37 % 900, 1 + seed % 7),
@@ -93,7 +97,7 @@ TEST(Train, GrowsTheTreesOfOneSplitAtATime) {
 
 // Enough rows for several segments, and for packed sums to be drained before they overflow.
 TEST(Train, GrowsThemOnLargeTablesToo) {
-  for (uint32_t seed = 0; seed < 4; ++seed) {
+  for (uint32_t seed = 0; seed < 10; ++seed) {
     SCOPED_TRACE(seed);
     Problem problem = RandomProblem(seed, 140000, 3);
     problem.params.num_leaves = 4;
