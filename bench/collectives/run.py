@@ -109,7 +109,7 @@ def main() -> int:
     peers = {"torch": against_torch, "mpi": against_mpi, "gloo": against_gloo, "nccl": against_nccl}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=peers, help="one comparison instead of all")
     arguments = parser.parse_args()
 

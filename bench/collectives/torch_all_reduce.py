@@ -1,5 +1,6 @@
 """torch_all_reduce.py BYTES...: PyTorch's gloo backend on two ranks, timed as in timing.h."""
 
+import multiprocessing
 import os
 import statistics
 import sys
@@ -49,6 +50,6 @@ def time_rank(rank: int, store: str, sizes: list[str]) -> None:
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(
-            time_rank, (f"{folder}/store", sys.argv[1:]), nprocs=2, start_method="fork"
-        )
+        arguments = [(rank, f"{folder}/store", sys.argv[1:]) for rank in range(2)]
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            pool.starmap(time_rank, arguments, chunksize=1)

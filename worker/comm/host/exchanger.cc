@@ -53,9 +53,8 @@ struct Flow {
   size_t in_bytes;
   Signature signature;
 
-  bool ActiveAt(size_t offset) const {
-    return offset == 0 || offset < std::max(out.size(), in_bytes);
-  }
+  size_t longest() const { return std::max(out.size(), in_bytes); }
+  bool ActiveAt(size_t offset) const { return offset == 0 || offset < longest(); }
 };
 
 Flow FlowWith(int peer, int rank, const Call& call) {
@@ -88,7 +87,7 @@ void Exchanger::Begin(const Call& call) {
 absl::Status Exchanger::Collect(const Team& team, size_t longest, Outgoing outgoing,
                                 Destination destination) {
   for (size_t offset = 0; offset == 0 || offset < longest; offset += wiring_.piece_bytes) {
-    MUSTER_RETURN_IF_ERROR(Step(team, offset, outgoing));
+    MUSTER_RETURN_IF_ERROR(Step(team, offset, longest, outgoing));
     for (int i = 0; i < team.size(); ++i) CopyTo(destination(i), offset, arrived_[i]);
   }
   return absl::OkStatus();
@@ -97,7 +96,7 @@ absl::Status Exchanger::Collect(const Team& team, size_t longest, Outgoing outgo
 absl::Status Exchanger::Combine(const Team& team, size_t longest, Outgoing outgoing, std::byte* out,
                                 const Reduction& reduction) {
   for (size_t offset = 0; offset == 0 || offset < longest; offset += wiring_.piece_bytes) {
-    MUSTER_RETURN_IF_ERROR(Step(team, offset, outgoing));
+    MUSTER_RETURN_IF_ERROR(Step(team, offset, longest, outgoing));
     const Bytes own = arrived_[team.self];
     if (team.size() == 1 && reduction.divisor == 1) {
       CopyTo(out, offset, own);
@@ -124,8 +123,7 @@ absl::Status Exchanger::Transfer(const Call& call) {
     MUSTER_RETURN_IF_ERROR(status());
     for (const Flow& flow : flows) {
       if (!flow.ActiveAt(offset)) continue;
-      MUSTER_RETURN_IF_ERROR(
-          wiring_.links[flow.peer]->Post({flow.signature, Piece(flow.out, offset)}));
+      Post(flow.peer, flow.signature, flow.out, offset, flow.longest());
     }
     for (const Flow& flow : flows) {
       if (!flow.ActiveAt(offset)) continue;
@@ -152,14 +150,21 @@ Bytes Exchanger::Piece(Bytes whole, size_t offset) const {
   return whole.subspan(offset, std::min(wiring_.piece_bytes, whole.size() - offset));
 }
 
-absl::Status Exchanger::Step(const Team& team, size_t offset, Outgoing outgoing) {
+void Exchanger::Post(int peer, const Signature& signature, Bytes whole, size_t offset,
+                     size_t longest) {
+  Link& link = *wiring_.links[peer];
+  const size_t next = offset + wiring_.piece_bytes;
+  if (offset == 0 || !link.pipelined()) link.Post({signature, Piece(whole, offset)});
+  if (next < longest && link.pipelined()) link.Post({signature, Piece(whole, next)});
+}
+
+absl::Status Exchanger::Step(const Team& team, size_t offset, size_t longest, Outgoing outgoing) {
   if (failure_.failed()) return status();
   // Each member starts with its neighbour, so that they do not all send to the same one at once.
   const int size = team.size();
   for (int step = 1, i = team.self; step < size; ++step) {
     i = i + 1 == size ? 0 : i + 1;
-    MUSTER_RETURN_IF_ERROR(
-        wiring_.links[team.ranks[i]]->Post({signature_, Piece(outgoing(i), offset)}));
+    Post(team.ranks[i], signature_, outgoing(i), offset, longest);
   }
   arrived_[team.self] = Piece(outgoing(team.self), offset);
   // The step is finished even after a mismatch, so that every member gets to see it.

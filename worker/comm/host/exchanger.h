@@ -26,8 +26,6 @@ class Exchanger {
 
   explicit Exchanger(Wiring wiring);
 
-  const Wiring& wiring() const { return wiring_; }
-
   // The steps that follow belong to this call.
   void Begin(const Call& call);
 
@@ -48,8 +46,10 @@ class Exchanger {
 
  private:
   Bytes Piece(Bytes whole, size_t offset) const;
+  // Sees that the piece at `offset` is on its way, and the next one too if the link allows.
+  void Post(int peer, const Signature& signature, Bytes whole, size_t offset, size_t longest);
   // Exchanges the pieces at `offset`, and points `arrived_` at those from each member.
-  absl::Status Step(const Team& team, size_t offset, Outgoing outgoing);
+  absl::Status Step(const Team& team, size_t offset, size_t longest, Outgoing outgoing);
 
   Wiring wiring_;
   FirstFailure failure_;

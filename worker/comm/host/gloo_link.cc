@@ -6,6 +6,7 @@
 #include <netdb.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <cstring>
@@ -61,49 +62,39 @@ class GlooLink final : public Link {
         peer_(peer),
         timeout_(options.timeout),
         capacity_(options.capacity),
-        cells_(Allocate(2 * CellBytes())),
-        staging_(Allocate(kStagingBytes)),
-        messages_in_(pair_.createRecvBuffer(Slot(kMessages, peer), Cell(0), 2 * CellBytes())),
-        payloads_in_(pair_.createRecvBuffer(Slot(kPayloads, peer), Cell(0), 2 * CellBytes())),
-        messages_out_(pair_.createSendBuffer(Slot(kMessages, context_->rank), staging_.get(),
-                                             kStagingBytes)) {
-    for (const uint32_t cell : {0, 1}) std::memset(Cell(cell) + capacity_, 0, sizeof(Trailer));
+        cells_(Allocate(CellsBytes())),
+        messages_in_(pair_.createRecvBuffer(Slot(kMessages, peer), cells_.get(), CellsBytes())),
+        payloads_in_(pair_.createRecvBuffer(Slot(kPayloads, peer), cells_.get(), CellsBytes())) {
+    for (int cell = 0; cell < kCells; ++cell) std::memset(TrailerOf(cell), 0, sizeof(Trailer));
+    for (Outbox& outbox : outboxes_) {
+      outbox.message = SendBuffer(kMessages, {outbox.staging.get()->bytes, kStagingBytes});
+    }
   }
 
   // Gloo may be in the middle of writing to a cell.
   ~GlooLink() override { Close(); }
 
-  absl::Status Post(const Message& message) override try {
-    ++sequence_;
-    const Bytes payload = message.payload;
-    const size_t trailer_offset = sequence_ % 2 * CellBytes() + capacity_;
-    const size_t padded = Padded(payload.size());
-    const size_t copied = padded <= kMaxCopiedBytes ? padded : 0;
-    auto* staged = reinterpret_cast<std::byte*>(staging_.get());
-    if (copied == padded) {
-      CopyBytes(payload, staged);
-      std::fill(staged + payload.size(), staged + padded, std::byte{0});
-    } else {
-      payload_out_ = pair_.createSendBuffer(Slot(kPayloads, context_->rank),
-                                            const_cast<std::byte*>(payload.data()), payload.size());
-      payload_out_->send(0, payload.size(), trailer_offset - padded);
+  bool pipelined() const override { return true; }
+
+  void Post(const Message& message) override {
+    Outbox& outbox = outboxes_[++posted_ % kWindow];
+    try {
+      Send(message, outbox);
+    } catch (const std::exception&) {
+      outbox.refused = true;
     }
-    const Trailer trailer{message.signature, static_cast<uint32_t>(payload.size()), sequence_};
-    std::memcpy(staged + copied, &trailer, sizeof(trailer));
-    messages_out_->send(0, copied + sizeof(trailer), trailer_offset - copied);
-    return absl::OkStatus();
-  } catch (const std::exception&) {
-    return PeerLost(peer_);
   }
 
   absl::Status Await(Message& message) override {
+    Outbox& outbox = outboxes_[++awaited_ % kWindow];
+    if (outbox.refused) return PeerLost(peer_);
     const auto start = Clock::now();
     try {
       const Trailer trailer = AwaitTrailer();
-      messages_out_->waitSend();
-      if (payload_out_) payload_out_->waitSend();
-      payload_out_.reset();
-      const std::byte* payload = Cell(sequence_) + capacity_ - Padded(trailer.payload_bytes);
+      outbox.message->waitSend();
+      if (outbox.payload) outbox.payload->waitSend();
+      outbox.payload.reset();
+      const std::byte* payload = TrailerOf(awaited_) - Padded(trailer.payload_bytes);
       message = {trailer.signature, {payload, trailer.payload_bytes}};
       return absl::OkStatus();
     } catch (const std::exception&) {
@@ -115,6 +106,10 @@ class GlooLink final : public Link {
   void Close() override { CloseAllPairs(*context_); }
 
  private:
+  // The messages that an end can have posted and not awaited. Its peer can be as many again ahead.
+  static constexpr int kWindow = 2;
+  static constexpr int kCells = 2 * kWindow;
+
   enum Channel { kMessages, kPayloads };
 
   struct alignas(kAlignment) Unit {
@@ -126,23 +121,55 @@ class GlooLink final : public Link {
     return std::make_unique_for_overwrite<Unit[]>(bytes / sizeof(Unit));
   }
 
+  struct Outbox {
+    std::unique_ptr<Unit[]> staging = Allocate(kStagingBytes);
+    std::unique_ptr<Buffer> message;
+    std::unique_ptr<Buffer> payload;
+    bool refused = false;
+  };
+
   // Freeing a send buffer frees its slot for receiving too, so the directions use different slots.
   int Slot(Channel channel, int sender) const {
     return 2 * channel + (sender == std::min(peer_, context_->rank) ? 0 : 1);
   }
 
-  size_t CellBytes() const { return capacity_ + sizeof(Trailer); }
-  std::byte* Cell(uint32_t sequence) const {
-    return reinterpret_cast<std::byte*>(cells_.get()) + sequence % 2 * CellBytes();
+  std::unique_ptr<Buffer> SendBuffer(Channel channel, Bytes bytes) const {
+    return pair_.createSendBuffer(Slot(channel, context_->rank),
+                                  const_cast<std::byte*>(bytes.data()), bytes.size());
+  }
+
+  size_t CellsBytes() const { return kCells * (capacity_ + sizeof(Trailer)); }
+  size_t TrailerOffset(uint32_t sequence) const {
+    return sequence % kCells * (capacity_ + sizeof(Trailer)) + capacity_;
+  }
+  std::byte* TrailerOf(uint32_t sequence) const {
+    return reinterpret_cast<std::byte*>(cells_.get()) + TrailerOffset(sequence);
+  }
+
+  void Send(const Message& message, Outbox& outbox) const {
+    const Bytes payload = message.payload;
+    const size_t padded = Padded(payload.size());
+    const size_t copied = padded <= kMaxCopiedBytes ? padded : 0;
+    auto* staged = reinterpret_cast<std::byte*>(outbox.staging.get());
+    if (copied == padded) {
+      CopyBytes(payload, staged);
+      std::fill(staged + payload.size(), staged + padded, std::byte{0});
+    } else {
+      outbox.payload = SendBuffer(kPayloads, payload);
+      outbox.payload->send(0, payload.size(), TrailerOffset(posted_) - padded);
+    }
+    const Trailer trailer{message.signature, static_cast<uint32_t>(payload.size()), posted_};
+    std::memcpy(staged + copied, &trailer, sizeof(trailer));
+    outbox.message->send(0, copied + sizeof(trailer), TrailerOffset(posted_) - copied);
   }
 
   Trailer AwaitTrailer() {
-    const auto& trailer = *reinterpret_cast<const Trailer*>(Cell(sequence_) + capacity_);
+    const auto& trailer = *reinterpret_cast<const Trailer*>(TrailerOf(awaited_));
     try {
       messages_in_->waitRecv();
     } catch (const std::exception&) {
       // A peer that has finished may close at once, and Gloo then throws though the message is in.
-      if (trailer.sequence != sequence_) throw;
+      if (trailer.sequence != awaited_) throw;
     }
     return trailer;
   }
@@ -153,13 +180,12 @@ class GlooLink final : public Link {
   const absl::Duration timeout_;
   const size_t capacity_;
   const std::unique_ptr<Unit[]> cells_;
-  const std::unique_ptr<Unit[]> staging_;
   const std::unique_ptr<Buffer> messages_in_;
   // Long payloads land here, ahead of their trailers, so nothing waits on it.
   const std::unique_ptr<Buffer> payloads_in_;
-  const std::unique_ptr<Buffer> messages_out_;
-  std::unique_ptr<Buffer> payload_out_;
-  uint32_t sequence_ = 0;
+  std::array<Outbox, kWindow> outboxes_;
+  uint32_t posted_ = 0;
+  uint32_t awaited_ = 0;
 };
 
 void IgnoreSigpipe() {

@@ -13,6 +13,7 @@ namespace {
 // About as many bytes as could be moved in the time that one more step takes.
 constexpr size_t kStepCostOnHost = 8 << 10;
 constexpr size_t kStepCostOnNetwork = 128 << 10;
+constexpr size_t kPipelinedPieces = 4;
 
 // A range of bytes cut into nearly equal blocks of whole elements. Blocks past the end are empty.
 class Blocks {
@@ -36,6 +37,7 @@ class HostCommunicator final : public CheckedCommunicator {
   explicit HostCommunicator(Wiring wiring)
       : CheckedCommunicator(wiring.rank, wiring.size(), Memory::kHost),
         step_cost_(wiring.HostCount() == 1 ? kStepCostOnHost : kStepCostOnNetwork),
+        block_bytes_(wiring.piece_bytes * (wiring.HostCount() == 1 ? 1 : kPipelinedPieces)),
         everyone_(WholeGroup(rank(), size())),
         short_stages_(PlanStages(rank(), wiring.hosts, /*max_lanes=*/1)),
         long_stages_(PlanStages(rank(), wiring.hosts, /*max_lanes=*/size())),
@@ -135,11 +137,10 @@ class HostCommunicator final : public CheckedCommunicator {
       return exchanger_.Combine(
           team, send.size(), [&](int i) { return wants(i) ? send : Bytes(); }, receive, reduction);
     }
-    // A reduce-scatter and a gather, a piece for each member at a time, while it is in the cache.
-    const size_t piece_bytes = exchanger_.wiring().piece_bytes;
-    if (!wants(team.self)) scratch_.resize(piece_bytes);
-    for (size_t begin = 0; begin < send.size(); begin += team.size() * piece_bytes) {
-      const Blocks blocks(std::min(team.size() * piece_bytes, send.size() - begin), team.size());
+    // A reduce-scatter and a gather, a block for each member at a time.
+    if (!wants(team.self)) scratch_.resize(block_bytes_);
+    for (size_t begin = 0; begin < send.size(); begin += team.size() * block_bytes_) {
+      const Blocks blocks(std::min(team.size() * block_bytes_, send.size() - begin), team.size());
       const auto place = [&](int i) {
         return wants(team.self) ? receive + begin + blocks.Offset(i) : scratch_.data();
       };
@@ -173,6 +174,8 @@ class HostCommunicator final : public CheckedCommunicator {
   }
 
   const size_t step_cost_;
+  // Short enough on a host to stay in the cache, and long enough on a network to keep it busy.
+  const size_t block_bytes_;
   const Team everyone_;
   const std::vector<Stage> short_stages_;
   const std::vector<Stage> long_stages_;

@@ -44,9 +44,8 @@ struct LinkOptions {
   absl::Duration timeout;
 };
 
-// The two ends move in step: each posts a message, then awaits the other's. So two fixed cells
-// are all the flow control there is, no message can overrun a buffer, and both ends
-// see a mismatch.
+// The two ends move in step: each posts a message, then awaits the other's. So a few fixed cells
+// are all the flow control there is, no message can overrun a buffer, and both ends see a mismatch.
 class Link {
  public:
   // Payloads are aligned to this, and a link's capacity is a multiple of it.
@@ -54,10 +53,14 @@ class Link {
 
   virtual ~Link() = default;
 
-  // The payload fits the link's capacity, and stays unchanged until Await or Close has returned.
-  virtual absl::Status Post(const Message& message) = 0;
+  // Whether an end may post its next message before it awaits the present one.
+  virtual bool pipelined() const = 0;
 
-  // The payload stays valid until the next Post.
+  // The payload fits the link's capacity, and stays unchanged until the matching Await, or Close,
+  // has returned. That Await reports a failure.
+  virtual void Post(const Message& message) = 0;
+
+  // The payload stays valid until the next Post or Await.
   virtual absl::Status Await(Message& message) = 0;
 
   // Fails the waits at both ends, now and later. Safe from any thread, and to repeat.

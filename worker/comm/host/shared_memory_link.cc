@@ -69,7 +69,9 @@ class SharedMemoryLink final : public Link {
     munmap(mapping_.data(), mapping_.size());
   }
 
-  absl::Status Post(const Message& message) override {
+  bool pipelined() const override { return false; }
+
+  void Post(const Message& message) override {
     ++sequence_;
     std::swap(outgoing_, incoming_);
     CellHeader& cell = *outgoing_;
@@ -79,7 +81,6 @@ class SharedMemoryLink final : public Link {
     // Sequentially consistent, as in Sleep: either the peer sees the message or we see it asleep.
     cell.sequence = sequence_;
     if (theirs_.asleep) send(socket_.get(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
-    return absl::OkStatus();
   }
 
   absl::Status Await(Message& message) override {
