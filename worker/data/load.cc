@@ -18,8 +18,8 @@ namespace muster {
 namespace {
 
 absl::Status CheckParams(const BinningParams& params) {
-  if (params.max_bin < 2 || params.max_bin > kMaxBins) {
-    return InvalidArgument("max_bin is %d, but must be from 2 to %d", params.max_bin, kMaxBins);
+  if (params.max_bin < 2 || params.max_bin > kByteBins) {
+    return InvalidArgument("max_bin is %d, but must be from 2 to %d", params.max_bin, kByteBins);
   }
   if (params.bin_construct_sample_cnt < 1) {
     return InvalidArgument("bin_construct_sample_cnt must be positive");
@@ -145,7 +145,8 @@ class Loader {
   absl::StatusOr<Shard> ReadShard(const Table& table, int part, int num_parts) {
     const RowSet rows = RowSet::Part(table.num_rows(), part, num_parts);
     Shard shard{.first_row = rows[0], .num_rows = rows.size(), .table_rows = table.num_rows()};
-    shard.bins.resize(rows.size() * num_features());
+    shard.columns.resize(num_features());
+    for (BinColumn& column : shard.columns) column.bytes.resize(rows.size());
     shard.labels.resize(rows.size());
     if (source_.weight.empty()) {
       MUSTER_ASSIGN_OR_RETURN(shard.weights, ReadWeightFiles(table, rows, table_options_));
@@ -158,7 +159,7 @@ class Loader {
       switch (columns_[piece.column].content) {
         case Content::kFeature:
           binners_[piece.column].Bin(piece.values,
-                                     shard.bins.data() + piece.column * rows.size() + piece.first);
+                                     shard.columns[piece.column].bytes.data() + piece.first);
           break;
         case Content::kClass:
           classes.Add(piece, shard.labels.data() + piece.first);

@@ -20,9 +20,19 @@ struct DataSource {
   std::string label;
   std::string weight;  // Empty for none, or for `.weight` files beside the data.
   std::vector<std::string> ignore;
+  std::vector<std::string> categorical;  // Columns of words are categorical without being listed.
+  std::string query;  // Equal in the consecutive rows of a query. Empty for `.query` files.
 };
 
-enum class LabelKind { kNumber, kTwoClasses };
+enum class LabelKind {
+  kNumber,
+  kNotNegative,
+  kPositive,
+  kProbability,  // From 0 to 1.
+  kTwoClasses,
+  kClasses,
+  kRelevance,  // A whole number from 0 to 30. The rows form queries.
+};
 
 // LightGBM's parameters of the same names.
 struct BinningParams {
@@ -34,6 +44,9 @@ struct BinningParams {
 
 struct LoadOptions {
   LabelKind label_kind = LabelKind::kNumber;
+  // For LabelKind::kClasses. 0 for as many as the labels hold; otherwise they must hold that many,
+  // or be whole numbers below it.
+  int num_class = 0;
   BinningParams binning;
   // The training rows are cut into `row_blocks` consecutive blocks, and this rank keeps one.
   int row_blocks = 1;

@@ -23,7 +23,7 @@ void FeatureTiles::Fill(const Shard& shard, std::span<const FeatureSlot> built,
   ParallelRanges(shard.num_rows, 512, [&](int64_t begin, int64_t end, int /*thread*/) {
     for (const FeatureTile tile : tiles_) {
       for (int i = 0; i < tile.width; ++i) {
-        const uint8_t* column = shard.column(built[tile.first + i].feature).data();
+        const uint8_t* column = shard.columns[built[tile.first + i].feature].bytes.data();
         uint8_t* out = copy + tile.offset + i;
         for (int64_t row = begin; row < end; ++row) out[row * tile.stride] = column[row];
       }

@@ -31,7 +31,7 @@ HistogramLayout::HistogramLayout(std::span<const FeatureBins> features, const Me
         {f, static_cast<int>(features[f].upper_bounds.size()), features[f].num_bins()});
   }
   // Building costs the same for every feature; searching and sending cost by the bin.
-  const auto feature_blocks = Deal(usable, place.feature_blocks, /*overhead=*/kMaxBins);
+  const auto feature_blocks = Deal(usable, place.feature_blocks, /*overhead=*/kByteBins);
   for (int block = 0; block < place.feature_blocks; ++block) {
     auto shares = Deal(feature_blocks[block], owners_, /*overhead=*/0);
     for (int owner = 0; owner < owners_; ++owner) {

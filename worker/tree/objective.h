@@ -7,7 +7,19 @@
 
 namespace muster {
 
-enum class Objective { kRegression, kBinary };
+enum class Objective {
+  kRegression,
+  kL1,
+  kQuantile,
+  kHuber,
+  kPoisson,
+  kGamma,
+  kTweedie,
+  kBinary,
+  kCrossEntropy,
+  kMulticlass,
+  kLambdarank,
+};
 
 // The first and second derivative of one row's weighted loss by its score.
 struct Derivatives {

@@ -58,7 +58,7 @@ std::vector<Named<Number>> NumbersOf(TrainParams& p) {
       {"lambda_l1", from_zero(&p.split.lambda_l1)},
       {"lambda_l2", from_zero(&p.split.lambda_l2)},
       {"min_gain_to_split", from_zero(&p.split.min_gain_to_split)},
-      {"max_bin", {&p.binning.max_bin, 2, kMaxBins, " from 2 to 256"}},
+      {"max_bin", {&p.binning.max_bin, 2, kByteBins, " from 2 to 256"}},
       {"min_data_in_bin", positive(&p.binning.min_data_in_bin)},
       {"bin_construct_sample_cnt", positive(&p.binning.bin_construct_sample_cnt)},
       {"data_random_seed", any(&p.binning.data_random_seed)},

@@ -54,7 +54,7 @@ TEST(BinningTest, PutsEveryValueInTheFirstBinThatHoldsIt) {
       if (seed % 5 == 0) value = std::pow(value, 99);
       if (seed % 7 < 3 && random() % 9 == 0) value = kMissing;
     }
-    const int max_bin = seed % 4 == 0 ? kMaxBins : 2 + static_cast<int>(random() % 40);
+    const int max_bin = seed % 4 == 0 ? kByteBins : 2 + static_cast<int>(random() % 40);
     const FeatureBins bins = FindBins(values, {max_bin, 1 + seed % 3});
     const std::vector<double>& bounds = bins.upper_bounds;
     ASSERT_LE(bins.num_bins(), max_bin) << "seed " << seed;

@@ -46,7 +46,7 @@ std::string Describe(const Dataset& data, const Shard& shard, int64_t first, int
   for (int64_t row = first - shard.first_row; rows-- > 0; ++row) {
     absl::StrAppend(&text, shard.labels[row], " x", shard.weights.empty() ? 1 : shard.weights[row]);
     for (size_t i = 0; i < data.features.size(); ++i) {
-      absl::StrAppend(&text, " ", shard.column(i)[row]);
+      absl::StrAppend(&text, " ", shard.columns[i].bytes[row]);
     }
     text += "\n";
   }
@@ -167,7 +167,7 @@ TEST_F(LoadTest, ReadsRandomTablesTheSameHoweverTheyAreCut) {
     for (size_t i = 0; i < table.features.size(); ++i) {
       std::vector<uint8_t> bins(num_rows);
       Binner(whole->features[i]).Bin(table.features[i], bins.data());
-      ASSERT_TRUE(std::ranges::equal(whole->train.column(i), bins));
+      ASSERT_TRUE(std::ranges::equal(whole->train.columns[i].bytes, bins));
       if (seed % 2 != 0) continue;
       ASSERT_EQ(whole->features[i].upper_bounds,
                 FindBins(table.features[i], options_.binning).upper_bounds);
@@ -337,7 +337,7 @@ TEST_F(LoadTest, TakesWeightsFromAColumn) {
   EXPECT_THAT(data->schema.feature_columns, ElementsAre(1));
   EXPECT_THAT(data->train.weights, ElementsAre(0.5, 0));
   EXPECT_THAT(data->valid[0].weights, ElementsAre(4));
-  EXPECT_THAT(data->valid[0].bins, ElementsAre(data->train.bins[1]));
+  EXPECT_THAT(data->valid[0].columns[0].bytes, ElementsAre(data->train.columns[0].bytes[1]));
   EXPECT_THAT(Error("w,a,y\n1,1,0\n-2,2,1\n"), HasSubstr("the weight -2 is negative"));
   EXPECT_THAT(Error("w,a,y\n0,1,0\n0,2,1\n"), HasSubstr("every row's weight is zero"));
 }

@@ -57,7 +57,8 @@ void FillLabels(Dice& dice, const Problem& problem, Shard& shard) {
   for (int64_t row = 0; row < shard.num_rows; ++row) {
     double signal = 0.5 * dice.Normal();
     for (int f = 0; f < std::ssize(problem.data.features); ++f) {
-      signal += std::sin(f + 6.0 * shard.column(f)[row] / problem.data.features[f].num_bins());
+      signal +=
+          std::sin(f + 6.0 * shard.columns[f].bytes[row] / problem.data.features[f].num_bins());
     }
     if (problem.params.objective == Objective::kBinary) {
       shard.labels.push_back(signal > 0 ? 1 : 0);
@@ -83,8 +84,9 @@ Problem RandomProblem(uint32_t seed, int64_t rows, int features) {
     data.schema.feature_columns.push_back(f);
     const bool repeat = f > 0 && dice.Below(5) == 0;
     data.features.push_back(repeat ? data.features.back() : RandomBins(dice));
-    for (int64_t row = 0; row < all_rows; ++row) {
-      all.bins.push_back(repeat ? all.column(f - 1)[row] : dice.Below(data.features[f].num_bins()));
+    all.columns.push_back(repeat ? all.columns.back() : BinColumn());
+    while (std::ssize(all.columns[f].bytes) < all_rows) {
+      all.columns[f].bytes.push_back(dice.Below(data.features[f].num_bins()));
     }
   }
   data.schema.column_names.emplace_back("y");
@@ -99,9 +101,8 @@ Shard CutShard(const Shard& whole, int block, int blocks) {
   const int64_t begin = whole.num_rows * block / blocks;
   const int64_t end = whole.num_rows * (block + 1) / blocks;
   Shard shard{.first_row = begin, .num_rows = end - begin, .table_rows = whole.num_rows};
-  for (int f = 0; f < std::ssize(whole.bins) / whole.num_rows; ++f) {
-    const auto column = whole.column(f);
-    shard.bins.insert(shard.bins.end(), column.begin() + begin, column.begin() + end);
+  for (const BinColumn& column : whole.columns) {
+    shard.columns.push_back({{column.bytes.begin() + begin, column.bytes.begin() + end}});
   }
   shard.labels.assign(whole.labels.begin() + begin, whole.labels.begin() + end);
   if (!whole.weights.empty()) {

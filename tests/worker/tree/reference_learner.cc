@@ -60,7 +60,7 @@ class NaiveGrower {
     for (int f = 0; f < std::ssize(data_.features); ++f) {
       std::vector<GradientSum> bins(data_.features[f].num_bins());
       for (const int64_t row : leaf.rows) {
-        GradientSum& bin = bins[data_.train.column(f)[row]];
+        GradientSum& bin = bins[data_.train.columns[f].bytes[row]];
         bin = bin + values_[row];
       }
       const auto consider = [&](GradientSum left, int64_t left_rows, int bin, bool missing_left) {
@@ -102,7 +102,7 @@ class NaiveGrower {
     Leaf left{.depth = leaf.depth + 1, .parent = node};
     Leaf right = left;
     for (const int64_t row : leaf.rows) {
-      const int bin = data_.train.column(leaf.split.feature)[row];
+      const int bin = data_.train.columns[leaf.split.feature].bytes[row];
       const bool missing = bin == std::ssize(bins.upper_bounds);
       ((missing ? leaf.split.missing_left != 0 : bin <= leaf.split.bin) ? left : right)
           .rows.push_back(row);

@@ -135,8 +135,10 @@ Problem TwoGroups(const std::vector<double>& labels, const std::vector<double>& 
                              .learning_rate = 1,
                              .split = {.min_data_in_leaf = 1},
                              .metrics = {Metric::kRmse}}};
-  Shard shard{.num_rows = std::ssize(labels), .labels = labels, .weights = weights};
-  for (size_t row = 0; row < labels.size(); ++row) shard.bins.push_back(2 * row / labels.size());
+  Shard shard{
+      .num_rows = std::ssize(labels), .columns = {{}}, .labels = labels, .weights = weights};
+  for (size_t row = 0; row < labels.size(); ++row)
+    shard.columns[0].bytes.push_back(2 * row / labels.size());
   problem.data = {{false, {"x", "y"}, {0}, 1}, {{.upper_bounds = {0.5, INFINITY}}}, shard, {shard}};
   return problem;
 }

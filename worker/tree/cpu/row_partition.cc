@@ -55,7 +55,7 @@ void RowPartition::Split(std::span<const RowSplit> splits) {
     for (const RowSplit& split : splits) {
       const Range range = ranges[split.node];
       const uint32_t left =
-          SplitRange(rows(split.node, segment), shard_.column(split.feature).data() + first,
+          SplitRange(rows(split.node, segment), shard_.columns[split.feature].bytes.data() + first,
                      split.test, order_[side_[split.left_child]].data() + first + range.begin);
       ranges[split.left_child] = {range.begin, left};
       ranges[split.left_child + 1] = {range.begin + left, range.size - left};

@@ -99,7 +99,7 @@ MUSTER_VECTORIZED void SearchFeature(const SearchJob& job, int64_t node_rows,
   if (!screen.MayBeat(best.score, sums, slot)) return;
 
   const RowEstimate estimate(node_rows, sums[bins - 1]);
-  int64_t rows[kMaxBins];
+  int64_t rows[kByteBins];
   int64_t running = rows[0] = estimate(sums[0].hessian);
 #pragma omp simd reduction(inscan, + : running)
   for (int b = 1; b < bins; ++b) {
@@ -109,8 +109,8 @@ MUSTER_VECTORIZED void SearchFeature(const SearchJob& job, int64_t node_rows,
   }
 
   const FeatureSplits splits(sums, rows, slot.value_bins, bins, node_rows);
-  double missing_left[kMaxBins];
-  double missing_right[kMaxBins];
+  double missing_left[kByteBins];
+  double missing_right[kByteBins];
   const double highest = std::max(ScoreBins(splits, formulas, true, missing_left),
                                   ScoreBins(splits, formulas, false, missing_right));
   if (highest <= best.score) return;

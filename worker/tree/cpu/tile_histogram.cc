@@ -55,7 +55,7 @@ auto AddRowsOfWidth(int width) {
 }
 
 MUSTER_VECTORIZED void DrainPacked(PackedSum* bins, bool add, std::span<GradientSum> out) {
-  PackedSum running[kMaxBins];
+  PackedSum running[kByteBins];
   PackedSum sum = 0;
   // Whole vectors: the bins past the last are zero.
   const size_t padded = (out.size() + 7) / 8 * 8;

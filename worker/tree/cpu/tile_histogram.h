@@ -25,7 +25,7 @@ class alignas(64) TileHistogram {
   // Add reads this many row numbers past the last, to fetch their data early.
   static constexpr int kLookahead = 40;
   // Not a multiple of the cache's way size, or features with few bins would all share one set.
-  static constexpr int kFeatureStride = kMaxBins + 8;
+  static constexpr int kFeatureStride = kByteBins + 8;
 
   // Returns how many of the rows it added. It stops early when one more might overflow a packed
   // bin, and has room again once drained.

@@ -33,7 +33,7 @@ class CudaKernels final : public Kernels {
 
     tiled_bins_ = Place<uint8_t>(tiled);
     tiles_ = Place<FeatureTile>(tiles.tiles());
-    columns_ = Place<uint8_t>(shard.bins);
+    for (const BinColumn& column : shard.columns) columns_.push_back(Place<uint8_t>(column.bytes));
     labels_ = Place<double>(shard.labels);
     if (!shard.weights.empty()) weights_ = Place<double>(shard.weights);
     scores_ = Place<double>(std::vector(rows_, inputs_.starting_score));
@@ -96,8 +96,8 @@ class CudaKernels final : public Kernels {
       nodes_.resize(std::max<size_t>(nodes_.size(), split.left_child + 2));
       nodes_[split.left_child] = nodes_[split.left_child + 1] = child;
       nodes_[split.left_child + 1].right = true;
-      jobs.push_back({blocks, parent.rows, OrderOf(parent), OrderOf(child),
-                      columns_ + size_t{rows_} * split.feature, split.test});
+      jobs.push_back({blocks, parent.rows, OrderOf(parent), OrderOf(child), columns_[split.feature],
+                      split.test});
       blocks += Blocks(parent.rows, PartitionKernel::kBlockRows);
     }
     const size_t bytes = splits.size() * sizeof(SideCounts);
@@ -225,7 +225,7 @@ class CudaKernels final : public Kernels {
   Gpu::Buffer download_;
 
   // In the GPU's memory.
-  const uint8_t* columns_ = nullptr;
+  std::vector<const uint8_t*> columns_;
   const uint8_t* tiled_bins_ = nullptr;
   const FeatureTile* tiles_ = nullptr;
   const FeatureSlot* built_ = nullptr;

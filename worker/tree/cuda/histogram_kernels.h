@@ -76,8 +76,8 @@ struct AddRowsKernel {
   // Shared memory has no 64-bit atomic addition, so a sum is two words and a carry. On a narrow
   // scale the high word seldom changes.
   struct SplitWords {
-    uint32_t low[kTileWidth * kMaxBins];
-    uint32_t high[kTileWidth * kMaxBins];
+    uint32_t low[kTileWidth * kByteBins];
+    uint32_t high[kTileWidth * kByteBins];
 
     MUSTER_HOST_DEVICE void Add(int bin, int64_t value) {
       const auto low_part = static_cast<uint32_t>(value);
@@ -124,7 +124,7 @@ struct AddRowsKernel {
     const uint32_t* order = job.order();
 
     block.Phase([&](int thread) {
-      for (int i = thread; i < tile.width * kMaxBins; i += kThreads) {
+      for (int i = thread; i < tile.width * kByteBins; i += kThreads) {
         shared.gradient.low[i] = shared.gradient.high[i] = 0;
         shared.hessian.low[i] = shared.hessian.high[i] = 0;
       }
@@ -136,17 +136,17 @@ struct AddRowsKernel {
         const GradientSum value = Quantize(derivatives[row], scale);
         // Threads start on different features, so that a common bin is not fought over.
         for (int step = 0, f = thread % tile.width; step < tile.width; ++step) {
-          shared.gradient.Add(f * kMaxBins + bins[f], value.gradient);
-          shared.hessian.Add(f * kMaxBins + bins[f], value.hessian);
+          shared.gradient.Add(f * kByteBins + bins[f], value.gradient);
+          shared.hessian.Add(f * kByteBins + bins[f], value.hessian);
           f = f + 1 < tile.width ? f + 1 : 0;
         }
       }
     });
     block.Phase([&](int thread) {
-      for (int i = thread; i < tile.width * kMaxBins; i += kThreads) {
+      for (int i = thread; i < tile.width * kByteBins; i += kThreads) {
         const GradientSum sum{shared.gradient.Get(i), shared.hessian.Get(i)};
         if (sum.gradient == 0 && sum.hessian == 0) continue;
-        GradientSum& bin = round.Bins(job, round.built[tile.first + i / kMaxBins])[i % kMaxBins];
+        GradientSum& bin = round.Bins(job, round.built[tile.first + i / kByteBins])[i % kByteBins];
         AtomicAdd(bin.gradient, sum.gradient);
         AtomicAdd(bin.hessian, sum.hessian);
       }
@@ -156,9 +156,9 @@ struct AddRowsKernel {
 
 // One block per job and feature.
 struct RunningTotalsKernel {
-  static constexpr int kThreads = kMaxBins;
+  static constexpr int kThreads = kByteBins;
   struct Shared {
-    GradientSum sums[2][kMaxBins];
+    GradientSum sums[2][kByteBins];
   };
 
   HistogramRound round;

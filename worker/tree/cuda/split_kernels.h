@@ -13,7 +13,7 @@ namespace muster {
 
 // One block per job and feature, one thread per bin.
 struct SearchFeatureKernel {
-  static constexpr int kThreads = kMaxBins;
+  static constexpr int kThreads = kByteBins;
   struct Candidate {
     double score;
     int number;
@@ -23,8 +23,8 @@ struct SearchFeatureKernel {
     }
   };
   struct Shared {
-    GradientSum sums[kMaxBins];
-    int64_t rows[2][kMaxBins];
+    GradientSum sums[kByteBins];
+    int64_t rows[2][kByteBins];
     Candidate best[kThreads];
   };
 

@@ -22,6 +22,9 @@ struct Tree {
     double value = 0;  // What the node would predict as a leaf.
     double weight = 0;
     int64_t count = 0;
+    // If there are any, in ascending order: these codes go left and all else goes right, and the
+    // threshold and the two flags mean nothing.
+    std::vector<int> categories;
   };
   struct Leaf {
     double value = 0;   // Includes the learning rate and, in the first tree, the starting score.
@@ -38,9 +41,12 @@ struct Model {
   struct Range {
     double min = 0;
     double max = 0;
+    std::vector<int> categories;  // A categorical feature has these instead.
   };
 
   Objective objective = Objective::kRegression;
+  int outputs = 1;     // Scores per row: the classes of kMulticlass. Tree t adds to t % outputs.
+  double sigmoid = 1;  // Multiplies the score of kBinary.
   TableSchema schema;
   std::vector<Range> feature_ranges;  // One per feature.
   std::vector<Tree> trees;
