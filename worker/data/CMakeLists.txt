@@ -5,6 +5,7 @@ muster_library(muster_data
     cells.cc
     classes.cc
     columns.cc
+    feature_reader.cc
     input_file.cc
     load.cc
     open_file.cc

@@ -1,0 +1,54 @@
+// The features of a model's schema, streamed from files of any format.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "worker/data/dataset.h"
+
+namespace muster {
+
+// Consecutive rows as trees compare them: numbers, times and category codes. Feature f of row r is
+// values[f * stride + r]. It is NaN if missing or an unknown word, and 0 if a LibSVM line omits it.
+struct FeatureBatch {
+  const double* values = nullptr;
+  size_t stride = 0;
+  int num_rows = 0;  // From 1 to 256.
+};
+
+// Holds one window of rows at a time, in the order of the paths. Works in the caller's oneTBB
+// arena. For LibSVM, time follows the non-zeros, and batches have fewer rows the wider they are.
+class FeatureReader {
+ public:
+  // Columns are matched by name if both sides have names, and otherwise by position, with or
+  // without the label. `schema` must outlive the reader; its label_column may be -1.
+  static absl::StatusOr<FeatureReader> Open(const std::vector<std::string>& paths,
+                                            const TableSchema& schema);
+
+  FeatureReader(FeatureReader&&) noexcept;
+  ~FeatureReader();
+
+  // With folders and patterns expanded.
+  std::vector<std::string> files() const;
+
+  // Moves to the next window and returns its number of batches, which is 0 after the last row.
+  absl::StatusOr<size_t> NextWindow();
+
+  // The batch is valid during the call. Safe from several threads at once.
+  void VisitBatch(size_t index, const std::function<void(const FeatureBatch&)>& visit) const;
+
+ private:
+  struct State;
+
+  explicit FeatureReader(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace muster
