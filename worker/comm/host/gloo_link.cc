@@ -4,6 +4,7 @@
 #include "worker/comm/host/gloo_link.h"
 
 #include <netdb.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +12,7 @@
 #include <csignal>
 #include <cstring>
 #include <exception>
+#include <future>
 #include <utility>
 #include <vector>
 
@@ -67,7 +69,7 @@ class GlooLink final : public Link {
         payloads_in_(pair_.createRecvBuffer(Slot(kPayloads, peer), cells_.get(), CellsBytes())) {
     for (int cell = 0; cell < kCells; ++cell) std::memset(TrailerOf(cell), 0, sizeof(Trailer));
     for (Outbox& outbox : outboxes_) {
-      outbox.message = SendBuffer(kMessages, {outbox.staging.get()->bytes, kStagingBytes});
+      outbox.message = SendBuffer(kMessages, {outbox.staging[0].bytes, kStagingBytes});
     }
   }
 
@@ -194,6 +196,18 @@ void IgnoreSigpipe() {
   if (current.sa_handler == SIG_DFL) std::signal(SIGPIPE, SIG_IGN);
 }
 
+// Gloo's I/O thread spins while a writer holds a pair's lock. If it takes the writer's core, both
+// lose a time slice. So it inherits the batch policy, under which a thread that wakes does not
+// preempt another.
+std::shared_ptr<gloo::transport::Device> CreateDevice(const std::string& local_address) {
+  const auto create = [&] {
+    const sched_param no_priority{};
+    sched_setscheduler(0, SCHED_BATCH, &no_priority);
+    return gloo::transport::tcp::CreateDevice(local_address.c_str());
+  };
+  return std::async(std::launch::async, create).get();
+}
+
 // Opens a port for each missing link. Returns the addresses by rank: hexadecimal, between commas.
 absl::StatusOr<std::string> Listen(const std::string& local_address, const LinkOptions& options,
                                    std::span<std::unique_ptr<Link>> links,
@@ -205,8 +219,7 @@ absl::StatusOr<std::string> Listen(const std::string& local_address, const LinkO
                            gai_strerror(error));
   }
   freeaddrinfo(resolved);
-  context = gloo::transport::tcp::CreateDevice(local_address.c_str())
-                ->createContext(options.rank, links.size());
+  context = CreateDevice(local_address)->createContext(options.rank, links.size());
   // Gloo takes 0 for no limit, and adds the timeout to a count of nanoseconds.
   context->setTimeout(absl::ToChronoMilliseconds(
       std::clamp(options.timeout, absl::Milliseconds(1), absl::Hours(24 * 365))));
