@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "worker/data/dataset.h"
@@ -25,6 +26,7 @@ struct Tree {
     // If there are any, in ascending order: these codes go left and all else goes right, and the
     // threshold and the two flags mean nothing.
     std::vector<int> categories;
+    bool zero_is_missing = false;  // Beside NaN, if has_missing. Only LightGBM trains such splits.
   };
   struct Leaf {
     double value = 0;   // Includes the learning rate and, in the first tree, the starting score.
@@ -50,6 +52,13 @@ struct Model {
   TableSchema schema;
   std::vector<Range> feature_ranges;  // One per feature.
   std::vector<Tree> trees;
+
+  // The rest is for models that LightGBM trained and that Muster can only predict from.
+  enum class Link { kOfObjective, kSignedSquare, kSoftplus };
+  // The file's objective, if Muster has none like it. `objective` then only stands for its link.
+  std::string foreign_objective;
+  Link link = Link::kOfObjective;
+  bool is_random_forest = false;  // Predicts from the mean of its rounds, not their sum.
 };
 
 }  // namespace muster

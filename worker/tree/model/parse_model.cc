@@ -1,151 +1,59 @@
 #include <algorithm>
-#include <charconv>
-#include <cmath>
-#include <functional>
-#include <map>
-#include <type_traits>
 
-#include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <oneapi/tbb/parallel_for.h>
 
 #include "common/status.h"
 #include "worker/tree/model/model_text.h"
+#include "worker/tree/model/objective_text.h"
+#include "worker/tree/model/pandas_categories.h"
+#include "worker/tree/model/parse_trees.h"
+#include "worker/tree/model/sections.h"
 #include "worker/tree/model/text_format.h"
 
 namespace muster {
 namespace {
 
-absl::Status Unsupported(std::string_view what) {
-  return Error(absl::StatusCode::kUnimplemented, "Muster does not support %s", what);
-}
+using text_format::Section;
+using text_format::Sections;
 
-// Removes and returns the text before the first separator, and removes the separator.
-std::string_view TakeUntil(std::string_view& text, char separator) {
-  const std::string_view taken = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(taken.size() + 1, text.size()));
-  return taken;
-}
-
-std::string Excerpt(std::string_view text) {
-  return absl::CHexEscape(std::string(text.substr(0, 40)));
-}
-
-template <typename Number>
-  requires std::is_arithmetic_v<Number>
-bool Parse(std::string_view text, Number& number) {
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() && !std::isnan(number);
-}
-
-bool Parse(std::string_view text, std::string& name) {
-  return text.size() >= 2 && text.front() == '"' && text.back() == '"' &&
-         absl::CUnescape({text.data() + 1, text.size() - 2}, &name);
-}
-
-bool Parse(std::string_view text, Model::Range& range) {
-  if (!text.starts_with('[') || !text.ends_with(']')) return false;
-  text = text.substr(1, text.size() - 2);
-  return Parse(TakeUntil(text, ':'), range.min) && Parse(text, range.max);
-}
-
-// The key=value lines of the header, or of one tree.
-class Section {
- public:
-  absl::Status Add(std::string_view line) {
-    const std::string_view key = TakeUntil(line, '=');
-    if (values_.emplace(key, line).second) return absl::OkStatus();
-    return InvalidArgument("%s is given twice", Excerpt(key));
-  }
-
-  bool Has(std::string_view key) const { return values_.contains(key); }
-
-  absl::StatusOr<std::string_view> Text(std::string_view key) const {
-    if (!Has(key)) return InvalidArgument("%s is missing", key);
-    return values_.at(key);
-  }
-
-  template <typename T>
-  absl::StatusOr<std::vector<T>> List(std::string_view key) const {
-    MUSTER_ASSIGN_OR_RETURN(std::string_view text, Text(key));
-    std::vector<T> list;
-    while (!text.empty()) {
-      const std::string_view token = TakeUntil(text, ' ');
-      if (!Parse(token, list.emplace_back())) {
-        return InvalidArgument("%s has the bad value \"%s\"", key, Excerpt(token));
-      }
-    }
-    return list;
-  }
-
-  template <typename T>
-  absl::StatusOr<std::vector<T>> List(std::string_view key, size_t size) const {
-    MUSTER_ASSIGN_OR_RETURN(std::vector<T> list, List<T>(key));
-    if (list.size() == size) return list;
-    return InvalidArgument("%s has %d values instead of %d", key, list.size(), size);
-  }
-
-  template <typename T>
-  absl::StatusOr<T> Value(std::string_view key) const {
-    MUSTER_ASSIGN_OR_RETURN(const std::vector<T> list, List<T>(key, 1));
-    return list[0];
-  }
-
-  // Sets one member of every item.
-  template <typename Item, typename T>
-  absl::Status Fill(std::string_view key, std::vector<Item>& items, T Item::* member) const {
-    MUSTER_ASSIGN_OR_RETURN(const std::vector<T> list, List<T>(key, items.size()));
-    for (size_t i = 0; i < items.size(); ++i) items[i].*member = list[i];
-    return absl::OkStatus();
-  }
-
- private:
-  std::map<std::string_view, std::string_view> values_;
-};
-
-// The header, then a section per tree.
-absl::StatusOr<std::vector<Section>> SplitSections(std::string_view text) {
-  const auto take_line = [&] {
-    std::string_view line = TakeUntil(text, '\n');
-    return TakeUntil(line, '\r');
-  };
-  if (take_line() != "tree") return InvalidArgument("not a model: the first line is not \"tree\"");
-  std::vector<Section> sections(1);
-  for (int64_t number = 2; !text.empty(); ++number) {
-    const std::string_view line = take_line();
-    if (line == text_format::kEndOfTrees) return sections;
-    if (line.empty()) continue;
-    if (line.starts_with("Tree=")) sections.emplace_back();
-    MUSTER_RETURN_IF_ERROR(Annotate(sections.back().Add(line), absl::StrCat("line ", number)));
-  }
-  return InvalidArgument("the model is cut short: \"%s\" is missing", text_format::kEndOfTrees);
-}
-
-absl::StatusOr<Objective> ParseObjective(const Section& header) {
-  MUSTER_ASSIGN_OR_RETURN(const std::string_view text, header.Text("objective"));
-  for (const auto& [objective, name] : text_format::kObjectiveNames) {
-    if (name == text) return objective;
-  }
-  return Unsupported("the objective \"" + Excerpt(text) + '"');
-}
-
-absl::StatusOr<TableSchema> ParseSchema(const Section& header) {
-  if (!header.Has("muster_version")) {
-    return Unsupported("models that another program saved (muster_version is missing)");
-  }
+absl::Status CheckVersion(const Section& header) {
   MUSTER_ASSIGN_OR_RETURN(const int version, header.Value<int>("muster_version"));
-  if (version != text_format::kVersion) {
-    return Unsupported(absl::StrCat("muster_version ", version, "; a newer release may"));
+  if (version == text_format::kVersion) return absl::OkStatus();
+  return text_format::Unsupported(
+      absl::StrCat("muster_version ", version, "; a newer release may"));
+}
+
+absl::StatusOr<std::vector<FeatureEncoding>> ParseEncodings(const Section& header,
+                                                            size_t num_features) {
+  std::vector<FeatureEncoding> encodings;
+  for (size_t feature = 0; feature < num_features; ++feature) {
+    FeatureEncoding encoding;
+    if (const std::string key = text_format::DictionaryKey(feature); header.Has(key)) {
+      encoding.kind = FeatureEncoding::Kind::kCategory;
+      MUSTER_ASSIGN_OR_RETURN(encoding.dictionary, header.List<std::string>(key));
+    }
+    if (const std::string key = text_format::TimeKey(feature); header.Has(key)) {
+      encoding = {.kind = FeatureEncoding::Kind::kTime};
+      MUSTER_ASSIGN_OR_RETURN(encoding.time_format, header.Value<std::string>(key));
+    }
+    if (encoding.kind == FeatureEncoding::Kind::kNumber) continue;
+    encodings.resize(num_features);
+    encodings[feature] = std::move(encoding);
   }
+  return encodings;
+}
+
+absl::StatusOr<TableSchema> ParseOwnSchema(const Section& header, size_t num_features) {
   TableSchema schema;
   MUSTER_ASSIGN_OR_RETURN(const int has_names, header.Value<int>("muster_has_names"));
   schema.has_names = has_names != 0;
   MUSTER_ASSIGN_OR_RETURN(schema.column_names, header.List<std::string>("muster_columns"));
   MUSTER_ASSIGN_OR_RETURN(schema.class_names, header.List<std::string>("muster_classes"));
   MUSTER_ASSIGN_OR_RETURN(schema.label_column, header.Value<int>("label_index"));
-  MUSTER_ASSIGN_OR_RETURN(const unsigned last_feature, header.Value<unsigned>("max_feature_idx"));
   MUSTER_ASSIGN_OR_RETURN(schema.feature_columns,
-                          header.List<int>("muster_feature_columns", size_t{last_feature} + 1));
+                          header.List<int>("muster_feature_columns", num_features));
+  MUSTER_ASSIGN_OR_RETURN(schema.encodings, ParseEncodings(header, num_features));
 
   std::vector<int> columns = schema.feature_columns;
   columns.push_back(schema.label_column);
@@ -157,95 +65,99 @@ absl::StatusOr<TableSchema> ParseSchema(const Section& header) {
   return schema;
 }
 
-absl::Status ParseDecisions(const Section& section, std::vector<Tree::Split>& splits) {
-  MUSTER_ASSIGN_OR_RETURN(const auto types, section.List<uint8_t>("decision_type", splits.size()));
-  for (size_t i = 0; i < splits.size(); ++i) {
-    if (types[i] >= 2 * text_format::kNanIsMissing) {
-      return InvalidArgument("decision_type has the bad value %d", types[i]);
+// feature_infos leaves out constant features, which only the saved parameters show to be
+// categorical.
+std::vector<bool> CategoricalFeatures(const Sections& sections,
+                                      const std::vector<Model::Range>& ranges) {
+  std::vector<bool> categorical;
+  categorical.reserve(ranges.size());
+  for (const Model::Range& range : ranges) categorical.push_back(!range.categories.empty());
+  std::string_view line = sections.TrailerLine("[categorical_feature: ");
+  for (std::string_view list = text_format::TakeUntil(line, ']'); !list.empty();) {
+    size_t feature = 0;
+    if (text_format::Parse(text_format::TakeUntil(list, ','), feature) && feature < ranges.size()) {
+      categorical[feature] = true;
     }
-    if (types[i] & text_format::kCategorical) return Unsupported("categorical splits");
-    if (types[i] & text_format::kZeroIsMissing) return Unsupported("zero_as_missing");
-    splits[i].missing_left = (types[i] & text_format::kMissingGoesLeft) != 0;
-    splits[i].has_missing = (types[i] & text_format::kNanIsMissing) != 0;
   }
-  return absl::OkStatus();
+  return categorical;
 }
 
-// Children that follow their parent, and are each used once, make a tree that reaches every node.
-absl::Status CheckTree(const Tree& tree, int num_features) {
-  const int num_leaves = static_cast<int>(tree.leaves.size());
-  std::vector<bool> used(tree.leaves.size() + tree.splits.size());
-  for (int i = 0; i < std::ssize(tree.splits); ++i) {
-    const Tree::Split& split = tree.splits[i];
-    if (split.feature < 0 || split.feature >= num_features) {
-      return InvalidArgument("split_feature %d is not one of the %d features", split.feature,
-                             num_features);
-    }
-    for (const int child : {split.left, split.right}) {
-      const bool in_range = child < 0 ? ~child < num_leaves : child > i && child < num_leaves - 1;
-      if (!in_range || used[child + num_leaves]) {
-        return InvalidArgument("split %d cannot have the child %d", i, child);
-      }
-      used[child + num_leaves] = true;
-    }
+// LightGBM keeps the label's position but not its name. This one is no feature's.
+std::string UnusedLabelName(const std::vector<std::string>& feature_names) {
+  size_t longest = 0;
+  for (const std::string& name : feature_names) {
+    if (absl::StartsWithIgnoreCase(name, "label")) longest = std::max(longest, name.size());
   }
-  for (const Tree::Leaf& leaf : tree.leaves) {
-    if (std::isinf(leaf.value)) return InvalidArgument("leaf_value has an infinite value");
-  }
-  return absl::OkStatus();
+  return "label" + std::string(longest, '_');
 }
 
-absl::Status ParseTree(const Section& section, int num_features, Tree& tree) {
-  if (section.Text("is_linear").value_or("0") != "0") return Unsupported("linear trees");
-  MUSTER_ASSIGN_OR_RETURN(const size_t num_leaves, section.Value<size_t>("num_leaves"));
-  if (num_leaves == 0) return InvalidArgument("num_leaves is 0");
-  // The leaves come from the text, so that a wrong num_leaves allocates nothing.
-  MUSTER_ASSIGN_OR_RETURN(const auto values, section.List<double>("leaf_value", num_leaves));
-  for (const double value : values) tree.leaves.push_back({.value = value});
-  MUSTER_RETURN_IF_ERROR(section.Fill("leaf_weight", tree.leaves, &Tree::Leaf::weight));
-  MUSTER_RETURN_IF_ERROR(section.Fill("leaf_count", tree.leaves, &Tree::Leaf::count));
+absl::StatusOr<TableSchema> ParseLightGbmSchema(const Sections& sections,
+                                                const std::vector<Model::Range>& ranges) {
+  const int num_features = std::ssize(ranges);
+  MUSTER_ASSIGN_OR_RETURN(const auto names,
+                          sections.header.List<std::string_view>("feature_names", num_features));
+  TableSchema schema;
+  MUSTER_ASSIGN_OR_RETURN(schema.label_column, sections.header.Value<int>("label_index"));
+  if (schema.label_column < 0 || schema.label_column > num_features) {
+    return InvalidArgument("label_index has the bad value %d", schema.label_column);
+  }
+  for (int feature = 0; feature < num_features; ++feature) {
+    schema.has_names |= names[feature] != absl::StrCat("Column_", feature);
+    schema.column_names.emplace_back(names[feature]);
+    schema.feature_columns.push_back(feature < schema.label_column ? feature : feature + 1);
+  }
+  schema.column_names.insert(schema.column_names.begin() + schema.label_column,
+                             UnusedLabelName(schema.column_names));
+  MUSTER_ASSIGN_OR_RETURN(
+      schema.encodings, ParsePandasCategories(sections.TrailerLine(text_format::kPandasKey), ranges,
+                                              CategoricalFeatures(sections, ranges)));
+  return schema;
+}
 
-  tree.splits.resize(num_leaves - 1);
-  MUSTER_RETURN_IF_ERROR(ParseDecisions(section, tree.splits));
-  MUSTER_RETURN_IF_ERROR(section.Fill("split_feature", tree.splits, &Tree::Split::feature));
-  MUSTER_RETURN_IF_ERROR(section.Fill("split_gain", tree.splits, &Tree::Split::gain));
-  MUSTER_RETURN_IF_ERROR(section.Fill("threshold", tree.splits, &Tree::Split::threshold));
-  MUSTER_RETURN_IF_ERROR(section.Fill("left_child", tree.splits, &Tree::Split::left));
-  MUSTER_RETURN_IF_ERROR(section.Fill("right_child", tree.splits, &Tree::Split::right));
-  MUSTER_RETURN_IF_ERROR(section.Fill("internal_value", tree.splits, &Tree::Split::value));
-  MUSTER_RETURN_IF_ERROR(section.Fill("internal_weight", tree.splits, &Tree::Split::weight));
-  MUSTER_RETURN_IF_ERROR(section.Fill("internal_count", tree.splits, &Tree::Split::count));
-  MUSTER_ASSIGN_OR_RETURN(tree.shrinkage, section.Value<double>("shrinkage"));
-  return CheckTree(tree, num_features);
+absl::StatusOr<int> ParseOutputs(const Sections& sections, const TableSchema& schema) {
+  const Section& header = sections.header;
+  const char* key = header.Has("num_tree_per_iteration") ? "num_tree_per_iteration" : "num_class";
+  MUSTER_ASSIGN_OR_RETURN(const int outputs, header.Value<int>(key));
+  if (outputs == 1) return outputs;
+  const int64_t num_trees = std::ssize(sections.trees);
+  const int64_t num_classes = std::ssize(schema.class_names);
+  if (outputs < 1 || num_trees % outputs != 0 || (num_trees == 0 && num_classes == 0)) {
+    return InvalidArgument("%s is %d, but there are %d trees", key, outputs, num_trees);
+  }
+  if (num_classes > 0 && num_classes != outputs) {
+    return InvalidArgument("%s is %d, but there are %d classes", key, outputs, num_classes);
+  }
+  return outputs;
 }
 
 }  // namespace
 
 absl::StatusOr<Model> ParseModel(std::string_view text) {
-  MUSTER_ASSIGN_OR_RETURN(const std::vector<Section> sections, SplitSections(text));
-  const Section& header = sections[0];
+  MUSTER_ASSIGN_OR_RETURN(const Sections sections, text_format::SplitSections(text));
+  const Section& header = sections.header;
+  const bool is_own = header.Has("muster_version");
+  if (is_own) MUSTER_RETURN_IF_ERROR(CheckVersion(header));
+
   Model model;
-  MUSTER_ASSIGN_OR_RETURN(model.objective, ParseObjective(header));
-  if (header.Has("average_output")) return Unsupported("random forests (average_output)");
-  for (const std::string key : {"num_class", "num_tree_per_iteration"}) {
-    MUSTER_ASSIGN_OR_RETURN(const int value, header.Value<int>(key));
-    if (value != 1) return Unsupported(absl::StrCat(key, "=", value));
-  }
-  MUSTER_ASSIGN_OR_RETURN(model.schema, ParseSchema(header));
-  const int num_features = static_cast<int>(model.schema.feature_columns.size());
+  MUSTER_ASSIGN_OR_RETURN(const unsigned last_feature, header.Value<unsigned>("max_feature_idx"));
+  const size_t num_features = size_t{last_feature} + 1;
   MUSTER_ASSIGN_OR_RETURN(model.feature_ranges,
                           header.List<Model::Range>("feature_infos", num_features));
-
-  model.trees.resize(sections.size() - 1);
-  MUSTER_RETURN_IF_ERROR(header.List<size_t>("tree_sizes", model.trees.size()).status());
-  std::vector<absl::Status> results(model.trees.size());
-  tbb::parallel_for(size_t{0}, results.size(), [&](size_t i) {
-    results[i] = ParseTree(sections[i + 1], num_features, model.trees[i]);
-  });
-  for (size_t i = 0; i < results.size(); ++i) {
-    MUSTER_RETURN_IF_ERROR(Annotate(results[i], absl::StrCat("tree ", i)));
-  }
+  MUSTER_ASSIGN_OR_RETURN(model.schema, is_own
+                                            ? ParseOwnSchema(header, num_features)
+                                            : ParseLightGbmSchema(sections, model.feature_ranges));
+  MUSTER_ASSIGN_OR_RETURN(model.outputs, ParseOutputs(sections, model.schema));
+  MUSTER_RETURN_IF_ERROR(
+      ParseObjective(header.Text("objective").value_or(kCustomObjective), model));
+  model.is_random_forest = header.Has("average_output");
+  MUSTER_ASSIGN_OR_RETURN(model.trees, text_format::ParseTrees(sections, num_features));
   return model;
+}
+
+absl::StatusOr<std::vector<Tree>> ParseTrees(std::string_view text, int num_features) {
+  MUSTER_ASSIGN_OR_RETURN(const Sections sections, text_format::SplitSections(text));
+  MUSTER_RETURN_IF_ERROR(CheckVersion(sections.header));
+  return text_format::ParseTrees(sections, num_features);
 }
 
 }  // namespace muster

@@ -1,80 +1,107 @@
 #include "worker/tree/model/predictor.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
-#include <limits>
-#include <map>
-#include <memory>
 
 namespace muster {
+namespace {
 
-Predictor::Predictor(const Model& model) : objective_(model.objective) {
-  std::map<std::pair<int, bool>, int64_t> offsets;
-  for (const Tree& tree : model.trees) {
-    PackedTree& packed = trees_.emplace_back();
-    for (const Tree::Split& split : tree.splits) {
-      const bool missing_left = split.has_missing ? split.missing_left : 0 <= split.threshold;
-      const auto [offset, is_new] =
-          offsets.try_emplace({split.feature, missing_left}, std::ssize(inputs_) * kTileRows);
-      if (is_new) inputs_.push_back({split.feature, missing_left});
-      packed.nodes.push_back({split.threshold,
-                              offset->second,
-                              {int64_t{split.left} * kTileRows, int64_t{split.right} * kTileRows}});
+// A walk takes one row down one tree. This many advance together, a level at a time, so that none
+// waits for another's loads and no branch depends on a value.
+constexpr int kWalks = 256;
+
+// Walk w takes row w % lanes from positions[w], where it leaves the leaf that it reaches. `lanes`
+// is a power of two, and a walk that has no row starts at a leaf.
+template <bool kPlain>
+void WalkToLeaves(const PackedForest& forest, const double* values, size_t stride, size_t lanes,
+                  std::span<int> positions) {
+  std::array<int64_t, kWalks> cursors;  // Position * kWalks + walk, of the walks still at a split.
+  size_t active = 0;
+  const auto advance = [&](size_t walk, int64_t position) {
+    cursors[active] = position * kWalks + walk;
+    active += position >= 0;
+  };
+  for (size_t walk = 0; walk < positions.size(); ++walk) advance(walk, positions[walk]);
+  while (active > 0) {
+    const std::span level = std::span(cursors).first(active);
+    active = 0;
+    for (const uint64_t cursor : level) {
+      const size_t walk = cursor % kWalks;
+      const int next = forest.Next<kPlain>(cursor / kWalks, values + (walk & (lanes - 1)), stride);
+      positions[walk] = next;
+      advance(walk, next);
     }
-    for (const Tree::Leaf& leaf : tree.leaves) packed.leaf_values.push_back(leaf.value);
+  }
+}
+
+// Of one row's scores, which are `stride` apart.
+void Softmax(double* scores, size_t outputs, size_t stride) {
+  double highest = scores[0];
+  for (size_t i = 1; i < outputs; ++i) highest = std::max(highest, scores[i * stride]);
+  double sum = 0;
+  for (size_t i = 0; i < outputs; ++i) {
+    scores[i * stride] = Exp(scores[i * stride] - highest);
+    sum += scores[i * stride];
+  }
+  for (size_t i = 0; i < outputs; ++i) scores[i * stride] /= sum;
+}
+
+}  // namespace
+
+Predictor::Predictor(const Model& model)
+    : forest_(model.trees),
+      outputs_(model.outputs),
+      objective_(model.objective),
+      link_(model.link),
+      sigmoid_(model.objective == Objective::kBinary ? model.sigmoid : 1),
+      averaged_rounds_(model.is_random_forest ? std::max<size_t>(model.trees.size() / outputs_, 1)
+                                              : 1) {}
+
+void Predictor::RawScores(const double* values, size_t stride, std::span<double> scores) const {
+  const auto walk_to_leaves = forest_.is_plain() ? WalkToLeaves<true> : WalkToLeaves<false>;
+  const std::span<const int> roots = forest_.roots();
+  const size_t total_rows = scores.size() / outputs_;
+  std::ranges::fill(scores, 0);
+  std::array<int, kWalks> positions;
+  for (size_t first_row = 0; first_row < total_rows; first_row += kWalks) {
+    // The fewer the rows, the more trees they go down at once.
+    const size_t num_rows = std::min<size_t>(kWalks, total_rows - first_row);
+    const size_t lanes = std::bit_ceil(num_rows);
+    positions.fill(~0);
+    for (size_t first_tree = 0; first_tree < roots.size(); first_tree += kWalks / lanes) {
+      const size_t num_trees = std::min(kWalks / lanes, roots.size() - first_tree);
+      for (size_t i = 0; i < num_trees; ++i) {
+        std::fill_n(&positions[i * lanes], num_rows, roots[first_tree + i]);
+      }
+      walk_to_leaves(forest_, values + first_row, stride, lanes,
+                     std::span(positions).first(num_trees * lanes));
+      for (size_t i = 0; i < num_trees; ++i) {
+        double* sums = &scores[(first_tree + i) % outputs_ * total_rows + first_row];
+        for (size_t row = 0; row < num_rows; ++row) {
+          sums[row] += forest_.LeafValue(positions[i * lanes + row]);
+        }
+      }
+    }
   }
 }
 
 void Predictor::Predict(const double* values, size_t stride, std::span<double> predictions) const {
-  const auto tile = std::make_unique_for_overwrite<double[]>(inputs_.size() * kTileRows);
-  for (size_t first = 0; first < predictions.size(); first += kTileRows) {
-    const int num_rows = std::min<size_t>(kTileRows, predictions.size() - first);
-    const std::span<double> scores = predictions.subspan(first, num_rows);
-    FillTile(values + first, stride, num_rows, tile.get());
-    std::ranges::fill(scores, 0);
-    for (const PackedTree& tree : trees_) AddTree(tree, tile.get(), scores);
-    for (double& score : scores) score = Prediction(objective_, score);
+  RawScores(values, stride, predictions);
+  for (double& score : predictions) score /= averaged_rounds_;
+  if (objective_ == Objective::kMulticlass) {
+    const size_t num_rows = predictions.size() / outputs_;
+    for (size_t row = 0; row < num_rows; ++row) Softmax(&predictions[row], outputs_, num_rows);
+  } else {
+    for (double& score : predictions) score = Link(score);
   }
 }
 
-void Predictor::FillTile(const double* values, size_t stride, int num_rows, double* tile) const {
-  for (const Input& input : inputs_) {
-    // Minus infinity is at most any threshold, and NaN is at most none.
-    const double missing = input.missing_left ? -std::numeric_limits<double>::infinity()
-                                              : std::numeric_limits<double>::quiet_NaN();
-    const double* column = values + input.feature * stride;
-    for (int row = 0; row < num_rows; ++row) {
-      const double value = std::abs(column[row]) <= kZeroBound ? 0 : column[row];
-      tile[row] = std::isnan(value) ? missing : value;
-    }
-    tile += kTileRows;
-  }
-}
-
-void Predictor::AddTree(const PackedTree& tree, const double* tile, std::span<double> scores) {
-  const size_t num_rows = scores.size();
-  std::array<int64_t, kTileRows> cursors;  // Of the rows that have not reached a leaf.
-  std::array<int64_t, kTileRows> reached;  // By row.
-  for (size_t row = 0; row < num_rows; ++row) {
-    cursors[row] = row;
-    reached[row] = -kTileRows;
-  }
-  const Node* nodes = tree.nodes.data();
-  for (size_t active = tree.nodes.empty() ? 0 : num_rows; active > 0;) {
-    size_t kept = 0;
-    for (const uint64_t cursor : std::span(cursors).first(active)) {
-      const Node& node = nodes[cursor / kTileRows];
-      const int64_t row = cursor % kTileRows;
-      const int64_t child = node.children[!(tile[node.input_offset + row] <= node.threshold)];
-      reached[row] = child;
-      cursors[kept] = child + row;
-      kept += child >= 0;
-    }
-    active = kept;
-  }
-  for (size_t row = 0; row < num_rows; ++row) {
-    scores[row] += tree.leaf_values[~(reached[row] / kTileRows)];
-  }
+double Predictor::Link(double score) const {
+  if (link_ == Model::Link::kSignedSquare) return score * std::abs(score);
+  if (link_ == Model::Link::kSoftplus) return std::log1p(Exp(score));
+  return Prediction(objective_, sigmoid_ * score);
 }
 
 }  // namespace muster

@@ -1,51 +1,38 @@
 // Predictions for batches of rows.
 #pragma once
 
-#include <array>
-#include <cstdint>
+#include <cstddef>
 #include <span>
-#include <vector>
 
 #include "worker/tree/model/model.h"
+#include "worker/tree/model/packed_forest.h"
 
 namespace muster {
 
-// A model laid out for speed. Safe to use from several threads at once.
+// Works on the calling thread, and is safe to use from several at once. It reads only the values
+// that a row's paths ask for, so the number of columns costs nothing.
+//
+// Feature f of row r is values[f * stride + r], and NaN if missing. The result has all rows' values
+// for one output, then for the next, so its size gives the number of rows.
 class Predictor {
  public:
   explicit Predictor(const Model& model);
 
-  // Feature f of row r is values[f * stride + r], and NaN if missing. Works on the calling thread.
+  // The sums of the rows' leaves.
+  void RawScores(const double* values, size_t stride, std::span<double> scores) const;
+
+  // What those mean: values or probabilities.
   void Predict(const double* values, size_t stride, std::span<double> predictions) const;
 
  private:
-  // Rows go through each tree together, a level at a time, so that no branch depends on a value.
-  static constexpr int kTileRows = 256;
+  double Link(double score) const;
 
-  // A copy of a feature in which missing values compare as going to one side.
-  struct Input {
-    int feature;
-    bool missing_left;
-  };
-
-  // Cursors hold a row of the tile in their low bits and a node above them.
-  struct Node {
-    double threshold;
-    int64_t input_offset;             // Of its input in the tile.
-    std::array<int64_t, 2> children;  // As in Tree::Split, times kTileRows.
-  };
-
-  struct PackedTree {
-    std::vector<Node> nodes;
-    std::vector<double> leaf_values;
-  };
-
-  void FillTile(const double* values, size_t stride, int num_rows, double* tile) const;
-  static void AddTree(const PackedTree& tree, const double* tile, std::span<double> scores);
-
+  PackedForest forest_;
+  size_t outputs_;
   Objective objective_;
-  std::vector<Input> inputs_;
-  std::vector<PackedTree> trees_;
+  Model::Link link_;
+  double sigmoid_;
+  double averaged_rounds_;  // 1 unless the model is a random forest.
 };
 
 }  // namespace muster

@@ -1,26 +1,21 @@
 // What the writer and the reader of model files agree on.
 #pragma once
 
-#include <array>
+#include <string>
 #include <string_view>
-
-#include "worker/tree/objective.h"
 
 namespace muster::text_format {
 
 // Of the header lines that start with "muster_". They hold the schema, and LightGBM skips them.
 inline constexpr int kVersion = 1;
 
-inline constexpr std::string_view kEndOfTrees = "end of trees";
+inline std::string DictionaryKey(size_t feature) {
+  return "muster_categories_" + std::to_string(feature);
+}
+inline std::string TimeKey(size_t feature) { return "muster_time_" + std::to_string(feature); }
 
-struct ObjectiveName {
-  Objective objective;
-  std::string_view name;
-};
-inline constexpr std::array kObjectiveNames = {
-    ObjectiveName{Objective::kRegression, "regression"},
-    ObjectiveName{Objective::kBinary, "binary sigmoid:1"},
-};
+inline constexpr std::string_view kEndOfTrees = "end of trees";
+inline constexpr std::string_view kPandasKey = "pandas_categorical:";
 
 // The bits of a split's decision_type.
 inline constexpr int kCategorical = 1;

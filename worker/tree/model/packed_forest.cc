@@ -1,0 +1,63 @@
+#include "worker/tree/model/packed_forest.h"
+
+#include <limits>
+
+#include "worker/tree/model/category_set.h"
+
+namespace muster {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNever = std::numeric_limits<double>::quiet_NaN();
+
+// x <= JustBelow(limit) means x < limit.
+double JustBelow(double limit) {
+  return limit == -kInfinity ? kNever : std::nextafter(limit, -kInfinity);
+}
+
+// The threshold that sends all the values that count as zero the way of zero.
+double AroundZero(double threshold) {
+  if (std::abs(threshold) > kZeroBound) return threshold;
+  return threshold >= 0 ? kZeroBound : JustBelow(-kZeroBound);
+}
+
+}  // namespace
+
+PackedForest::PackedForest(std::span<const Tree> trees) {
+  for (const Tree& tree : trees) {
+    const int first_split = std::ssize(nodes_);
+    const int first_leaf = std::ssize(leaf_values_);
+    const auto position = [&](int child) {
+      return child >= 0 ? first_split + child : ~(first_leaf + ~child);
+    };
+    roots_.push_back(position(tree.splits.empty() ? ~0 : 0));
+    for (const Tree::Split& split : tree.splits) {
+      AddSplit(split, position(split.left), position(split.right));
+    }
+    for (const Tree::Leaf& leaf : tree.leaves) leaf_values_.push_back(leaf.value);
+  }
+}
+
+void PackedForest::AddSplit(const Tree::Split& split, int left, int right) {
+  const size_t feature = split.feature;
+  Exceptions& exceptions = exceptions_.emplace_back();
+  if (!split.categories.empty()) {
+    is_plain_ = false;
+    exceptions.first_bit = std::ssize(category_words_) * 32;
+    exceptions.highest_code = split.categories.back() + 1.0;
+    AppendCategorySet(split.categories, category_words_);
+    category_words_.push_back(0);
+    nodes_.push_back({kNever, 1, feature, {right, left}});
+    return;
+  }
+  if (split.has_missing && split.zero_is_missing) {
+    is_plain_ = false;
+    exceptions.missing_bound = kZeroBound;
+  }
+  const double threshold = AroundZero(split.threshold);
+  const bool missing_left = split.has_missing ? split.missing_left : 0 <= threshold;
+  nodes_.push_back(missing_left ? Node{JustBelow(-threshold), -1, feature, {left, right}}
+                                : Node{threshold, 1, feature, {right, left}});
+}
+
+}  // namespace muster
