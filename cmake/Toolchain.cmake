@@ -23,7 +23,7 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr>")
 
-if(MUSTER_SANITIZE)
+if(MUSTER_SANITIZE OR MUSTER_FUZZ)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitizers};-g1;-fno-omit-frame-pointer>")
   add_link_options(${sanitizers})
