@@ -15,7 +15,7 @@ constexpr std::string_view kLibrary = MUSTER_NCCL_DOUBLE;
 // The double is never linked, or its symbols would displace those of a real libnccl.
 template <typename Result>
 Result CallDouble(const char* name) {
-  void* library = dlopen(kLibrary.data(), RTLD_NOW | RTLD_LOCAL);
+  void* library = dlopen(MUSTER_NCCL_DOUBLE, RTLD_NOW | RTLD_LOCAL);
   void* function = library != nullptr ? dlsym(library, name) : nullptr;
   if (function == nullptr) throw std::runtime_error(dlerror());
   return reinterpret_cast<Result (*)()>(function)();
