@@ -2,12 +2,15 @@ muster_library(muster_client
   SOURCES
     cluster_client.cc
     cluster_commands.cc
+    csv_output.cc
     daemon_commands.cc
+    importance_command.cc
     job_actions.cc
     job_spec.cc
     json_output.cc
     local_workers.cc
     mesh_command.cc
+    model_file.cc
     predict_command.cc
     progress_display.cc
     train_command.cc
@@ -22,4 +25,5 @@ target_compile_definitions(muster PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(muster PRIVATE muster_client absl::synchronization CLI11::CLI11)
 
 # These run once per command, and optimising them would take longer than all of their runs.
-set_source_files_properties(main.cc json_output.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cc importance_command.cc json_output.cc
+  PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,52 +1,62 @@
 #include "client/predict_command.h"
 
-#include <algorithm>
-#include <array>
-#include <charconv>
 #include <filesystem>
+#include <functional>
 
-#include <oneapi/tbb/parallel_for.h>
+#include <absl/strings/str_cat.h>
+#include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include "client/csv_output.h"
+#include "client/model_file.h"
 #include "common/atomic_file.h"
 #include "common/status.h"
-#include "worker/data/columns.h"
-#include "worker/data/table.h"
-#include "worker/tree/model/model_text.h"
+#include "worker/data/feature_reader.h"
+#include "worker/tree/model/explainer.h"
 #include "worker/tree/model/predictor.h"
 
 namespace muster {
 namespace {
 
-// Rows are read a window at a time, and a window's batches are predicted in parallel.
-constexpr int64_t kBatchRows = 256;
-constexpr int64_t kWindowValuesPerThread = 1 << 19;
+// What to write for each row.
+struct Results {
+  std::vector<std::string> columns;
+  std::function<void(const double* values, size_t stride, std::span<double> results)> compute;
+};
 
-absl::StatusOr<Model> ReadModel(const std::string& path) {
-  MUSTER_ASSIGN_OR_RETURN(const InputFile file, FindFile(path));
-  std::string buffer;
-  MUSTER_ASSIGN_OR_RETURN(const std::string_view text, file.Read(0, file.size, buffer));
-  absl::StatusOr<Model> model = ParseModel(text);
-  MUSTER_RETURN_IF_ERROR(Annotate(model.status(), path));
-  return model;
+// LightGBM's models have no names for their classes.
+std::string ClassName(const Model& model, int output) {
+  const std::vector<std::string>& names = model.schema.class_names;
+  return names.empty() ? absl::StrCat(output) : names[output];
 }
 
-absl::StatusOr<Table> OpenTable(const std::vector<std::string>& paths, const TableSchema& schema) {
-  TableOptions options;
-  if (schema.has_names) options.files.known_names = schema.column_names;
-  // With no label to show that it is a row, a row of missing values is nothing but separators.
-  options.files.keeps_empty_rows = [&schema](const Header& header) {
-    return !MatchColumns(schema, header, std::array{Column{schema.label_column}}).ok();
-  };
-  MUSTER_ASSIGN_OR_RETURN(Table table, Table::Open(FindDataFiles(paths), options));
-  MUSTER_RETURN_IF_ERROR(table.Match(schema, FeatureColumns(schema)));
-  MUSTER_RETURN_IF_ERROR(table.Index());
-  return table;
+Results Scores(const Model& model, bool raw) {
+  Results results{.compute = std::bind_front(raw ? &Predictor::RawScores : &Predictor::Predict,
+                                             Predictor(model))};
+  if (model.outputs == 1) {
+    results.columns = {raw ? "score" : "prediction"};
+  } else {
+    for (int i = 0; i < model.outputs; ++i) results.columns.push_back(ClassName(model, i));
+  }
+  return results;
 }
 
-absl::Status CheckOutputIsNoInput(const PredictOptions& options, const Table& table) {
-  std::vector<std::string> inputs = {options.model};
-  for (const Table::Part& part : table.parts()) inputs.push_back(part.file.path);
+absl::StatusOr<Results> Contributions(const Model& model) {
+  MUSTER_ASSIGN_OR_RETURN(Explainer explainer, Explainer::Create(model));
+  Results results{.compute = std::bind_front(&Explainer::Explain, std::move(explainer))};
+  for (int i = 0; i < model.outputs; ++i) {
+    const std::string prefix = model.outputs == 1 ? "" : ClassName(model, i) + ':';
+    for (const int column : model.schema.feature_columns) {
+      results.columns.push_back(prefix + model.schema.column_names[column]);
+    }
+    results.columns.push_back(prefix + "expected_score");
+  }
+  return results;
+}
+
+absl::Status CheckOutputIsNoInput(const PredictOptions& options, const FeatureReader& reader) {
+  std::vector<std::string> inputs = reader.files();
+  inputs.push_back(options.model);
   for (const std::string& input : inputs) {
     if (std::error_code absent; std::filesystem::equivalent(input, options.output, absent)) {
       return InvalidArgument("--output would overwrite the input %s", input);
@@ -55,54 +65,56 @@ absl::Status CheckOutputIsNoInput(const PredictOptions& options, const Table& ta
   return absl::OkStatus();
 }
 
-std::string FormatLines(std::span<const double> predictions) {
-  constexpr size_t kLongestLine = 25;
-  std::string lines(predictions.size() * kLongestLine, '\0');
-  char* next = lines.data();
-  for (const double prediction : predictions) {
-    next = std::to_chars(next, next + kLongestLine, prediction).ptr;
-    *next++ = '\n';
-  }
-  lines.resize(next - lines.data());
-  return lines;
+// Works on the batches in parallel and writes them in order, holding the text of only a few.
+absl::Status WriteWindow(const FeatureReader& reader, size_t num_batches, const Results& results,
+                         AtomicFile& output) {
+  size_t next = 0;
+  const auto take = [&](tbb::flow_control& flow) {
+    if (next == num_batches) flow.stop();
+    return next++;
+  };
+  const auto compute = [&](size_t index) {
+    std::string lines;
+    reader.VisitBatch(index, [&](const FeatureBatch& batch) {
+      std::vector<double> columns(results.columns.size() * batch.num_rows);
+      results.compute(batch.values, batch.stride, columns);
+      lines = CsvLines(columns, batch.num_rows);
+    });
+    return lines;
+  };
+  absl::Status status;
+  const auto write = [&](const std::string& lines) {
+    if (status.ok()) status = output.Append(lines);
+  };
+  using enum tbb::filter_mode;
+  tbb::parallel_pipeline(2 * tbb::this_task_arena::max_concurrency(),
+                         tbb::make_filter<void, size_t>(serial_in_order, take) &
+                             tbb::make_filter<size_t, std::string>(parallel, compute) &
+                             tbb::make_filter<std::string, void>(serial_in_order, write));
+  return status;
 }
 
-absl::Status WritePredictions(const Model& model, const Table& table, AtomicFile& output) {
-  const Predictor predictor(model);
-  const std::vector<Column> features = FeatureColumns(model.schema);
-  const int64_t window_rows = std::max(kBatchRows, kWindowValuesPerThread / std::ssize(features)) *
-                              tbb::this_task_arena::max_concurrency();
-  std::vector<double> values;
-  std::string text = "prediction\n";
-  for (int64_t first = 0; first < table.num_rows();) {
-    const int64_t num_rows = table.NextBoundary(first + window_rows) - first;
-    values.resize(num_rows * features.size());
-    MUSTER_RETURN_IF_ERROR(table.Read({first, num_rows}, features, [&](const Piece& piece) {
-      std::ranges::copy(piece.values, values.begin() + piece.column * num_rows + piece.first);
-    }));
-    std::vector<std::string> batches((num_rows + kBatchRows - 1) / kBatchRows);
-    tbb::parallel_for(size_t{0}, batches.size(), [&](size_t i) {
-      const int64_t start = i * kBatchRows;
-      std::vector<double> predictions(std::min(kBatchRows, num_rows - start));
-      predictor.Predict(&values[start], num_rows, predictions);
-      batches[i] = FormatLines(predictions);
-    });
-    for (const std::string& lines : batches) text += lines;
-    MUSTER_RETURN_IF_ERROR(output.Append(text));
-    text.clear();
-    first += num_rows;
+absl::Status WriteResults(FeatureReader& reader, const Results& results, AtomicFile& output) {
+  MUSTER_ASSIGN_OR_RETURN(size_t num_batches, reader.NextWindow());
+  MUSTER_RETURN_IF_ERROR(output.Append(CsvHeader(results.columns)));
+  while (num_batches > 0) {
+    MUSTER_RETURN_IF_ERROR(WriteWindow(reader, num_batches, results, output));
+    MUSTER_ASSIGN_OR_RETURN(num_batches, reader.NextWindow());
   }
-  return output.Append(text);
+  return absl::OkStatus();
 }
 
 absl::Status Predict(const PredictOptions& options) {
   const std::string path = options.output.empty() ? "/dev/stdout" : options.output;
   MUSTER_RETURN_IF_ERROR(CheckWritable(path));
   MUSTER_ASSIGN_OR_RETURN(const Model model, ReadModel(options.model));
-  MUSTER_ASSIGN_OR_RETURN(const Table table, OpenTable(options.data, model.schema));
-  MUSTER_RETURN_IF_ERROR(CheckOutputIsNoInput(options, table));
+  const absl::StatusOr<Results> results =
+      options.contributions ? Contributions(model) : Scores(model, options.raw);
+  MUSTER_RETURN_IF_ERROR(Annotate(results.status(), options.model));
+  MUSTER_ASSIGN_OR_RETURN(FeatureReader reader, FeatureReader::Open(options.data, model.schema));
+  MUSTER_RETURN_IF_ERROR(CheckOutputIsNoInput(options, reader));
   MUSTER_ASSIGN_OR_RETURN(AtomicFile output, AtomicFile::Create(path));
-  MUSTER_RETURN_IF_ERROR(WritePredictions(model, table, output));
+  MUSTER_RETURN_IF_ERROR(WriteResults(reader, *results, output));
   return output.Commit();
 }
 
