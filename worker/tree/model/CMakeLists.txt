@@ -14,5 +14,5 @@ muster_library(muster_model
   PUBLIC muster_common
   PRIVATE nlohmann_json::nlohmann_json TBB::tbb)
 
-set_source_files_properties(explainer.cc PROPERTIES
+set_source_files_properties(explainer.cc packed_forest.cc PROPERTIES
   COMPILE_OPTIONS "-O3;-fno-trapping-math;-fopenmp-simd")

@@ -8,7 +8,7 @@
 
 namespace muster {
 
-inline constexpr size_t kMaxCategoryWords = size_t{1} << 26;  // Codes are ints.
+inline constexpr size_t kMaxCategoryWords = (1 << 26) - 1;  // A code, plus 1, is an int.
 
 // `categories` ascend, and there is at least one.
 inline void AppendCategorySet(std::span<const int> categories, std::vector<uint32_t>& words) {

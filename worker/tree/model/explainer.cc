@@ -122,14 +122,14 @@ MUSTER_VECTORIZED void Explainer::FindTurns(size_t tree, const double* values, s
   const std::vector<Split>& splits = plans_[tree].splits;
   const size_t num_rows = space.num_rows;
   for (size_t i = 0; i < splits.size(); ++i) {
-    const size_t position = forest_.roots()[tree] + i;
+    const int position = forest_.roots()[tree] + i;
+    std::array<int, kTileRows> next;
+    next.fill(position);
+    forest_.Advance(position, values, stride, std::span(next).first(num_rows));
     const int left = forest_.Left(position);
-    int64_t* __restrict turns = space.turns[i].data();
-    for (size_t row = 0; row < num_rows; ++row) {
-      const int next = forest_.is_plain() ? forest_.Next<true>(position, values + row, stride)
-                                          : forest_.Next<false>(position, values + row, stride);
-      turns[row] = next == left ? kLeft : kRight;
-    }
+    Turns& turns = space.turns[i];
+    for (size_t row = 0; row < num_rows; ++row) turns[row] = next[row] == left ? kLeft : kRight;
+
     const int edge = splits[i].earlier_edge;
     if (edge < 0) continue;
     const Turns& earlier = space.turns[edge / 2];

@@ -54,11 +54,11 @@ struct Model {
   std::vector<Tree> trees;
 
   // The rest is for models that LightGBM trained and that Muster can only predict from.
-  enum class Link { kOfObjective, kSignedSquare, kSoftplus };
+  enum class ForeignLink { kNone, kSignedSquare, kSoftplus };
   // The file's objective, if Muster has none like it. `objective` then only stands for its link.
   std::string foreign_objective;
-  Link link = Link::kOfObjective;
-  bool is_random_forest = false;  // Predicts from the mean of its rounds, not their sum.
+  ForeignLink link = ForeignLink::kNone;  // Replaces the link of `objective`.
+  bool is_random_forest = false;          // Predicts from the mean of its rounds, not their sum.
 };
 
 }  // namespace muster

@@ -18,7 +18,7 @@ struct Spelling {
   std::string_view name;
   Objective objective;
   bool is_foreign = false;
-  Model::Link link = Model::Link::kOfObjective;
+  Model::ForeignLink link = Model::ForeignLink::kNone;
 };
 
 // Muster's own come first.
@@ -39,14 +39,14 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {kCustomObjective, Objective::kRegression, true},
     {"rank_xendcg", Objective::kLambdarank, true},
     {"multiclassova", Objective::kBinary, true},
-    {"cross_entropy_lambda", Objective::kCrossEntropy, true, Model::Link::kSoftplus},
+    {"cross_entropy_lambda", Objective::kCrossEntropy, true, Model::ForeignLink::kSoftplus},
 });
 
 // Returns whether the option is known and fits the model.
 bool ApplyOption(std::string_view option, Model& model) {
   const std::string_view key = TakeUntil(option, ':');
   if (key == "sqrt") {
-    model.link = Model::Link::kSignedSquare;
+    model.link = Model::ForeignLink::kSignedSquare;
     return model.objective == Objective::kRegression || model.objective == Objective::kL1 ||
            model.objective == Objective::kQuantile;
   }
@@ -91,7 +91,7 @@ absl::Status ParseObjective(std::string_view text, Model& model) {
   if (model.outputs > 1 && !name.starts_with("multiclass") && name != kCustomObjective) {
     return InvalidArgument("the objective %s cannot have %d outputs", name, model.outputs);
   }
-  if (spelling->is_foreign || model.link != Model::Link::kOfObjective) {
+  if (spelling->is_foreign || model.link != Model::ForeignLink::kNone) {
     model.foreign_objective = text;
   }
   return absl::OkStatus();

@@ -10,7 +10,22 @@ namespace {
 
 // A walk takes one row down one tree. This many advance together, a level at a time, so that none
 // waits for another's loads and no branch depends on a value.
-constexpr int kWalks = 256;
+constexpr int kWalks = PackedForest::kMostRows;
+
+// A tree's first splits see most of the rows. Given enough rows to fill vectors, it is faster to
+// test every row at each of those than to walk.
+constexpr int kSweptSplits = 64;
+constexpr size_t kFewestSweptRows = 32;
+
+// Sets the positions from which rows walk down a tree.
+void Start(const PackedForest& forest, size_t tree, const double* values, size_t stride,
+           std::span<int> positions) {
+  const int root = forest.roots()[tree];
+  std::ranges::fill(positions, root);
+  if (positions.size() < kFewestSweptRows) return;
+  const int end = root + std::min(forest.NumSplits(tree), kSweptSplits);
+  for (int split = root; split < end; ++split) forest.Advance(split, values, stride, positions);
+}
 
 // Walk w takes row w % lanes from positions[w], where it leaves the leaf that it reaches. `lanes`
 // is a power of two, and a walk that has no row starts at a leaf.
@@ -61,7 +76,7 @@ Predictor::Predictor(const Model& model)
 
 void Predictor::RawScores(const double* values, size_t stride, std::span<double> scores) const {
   const auto walk_to_leaves = forest_.is_plain() ? WalkToLeaves<true> : WalkToLeaves<false>;
-  const std::span<const int> roots = forest_.roots();
+  const size_t total_trees = forest_.roots().size();
   const size_t total_rows = scores.size() / outputs_;
   std::ranges::fill(scores, 0);
   std::array<int, kWalks> positions;
@@ -70,10 +85,11 @@ void Predictor::RawScores(const double* values, size_t stride, std::span<double>
     const size_t num_rows = std::min<size_t>(kWalks, total_rows - first_row);
     const size_t lanes = std::bit_ceil(num_rows);
     positions.fill(~0);
-    for (size_t first_tree = 0; first_tree < roots.size(); first_tree += kWalks / lanes) {
-      const size_t num_trees = std::min(kWalks / lanes, roots.size() - first_tree);
+    for (size_t first_tree = 0; first_tree < total_trees; first_tree += kWalks / lanes) {
+      const size_t num_trees = std::min(kWalks / lanes, total_trees - first_tree);
       for (size_t i = 0; i < num_trees; ++i) {
-        std::fill_n(&positions[i * lanes], num_rows, roots[first_tree + i]);
+        Start(forest_, first_tree + i, values + first_row, stride,
+              {&positions[i * lanes], num_rows});
       }
       walk_to_leaves(forest_, values + first_row, stride, lanes,
                      std::span(positions).first(num_trees * lanes));
@@ -94,13 +110,13 @@ void Predictor::Predict(const double* values, size_t stride, std::span<double> p
     const size_t num_rows = predictions.size() / outputs_;
     for (size_t row = 0; row < num_rows; ++row) Softmax(&predictions[row], outputs_, num_rows);
   } else {
-    for (double& score : predictions) score = Link(score);
+    for (double& score : predictions) score = Transform(score);
   }
 }
 
-double Predictor::Link(double score) const {
-  if (link_ == Model::Link::kSignedSquare) return score * std::abs(score);
-  if (link_ == Model::Link::kSoftplus) return std::log1p(Exp(score));
+double Predictor::Transform(double score) const {
+  if (link_ == Model::ForeignLink::kSignedSquare) return score * std::abs(score);
+  if (link_ == Model::ForeignLink::kSoftplus) return std::log1p(Exp(score));
   return Prediction(objective_, sigmoid_ * score);
 }
 

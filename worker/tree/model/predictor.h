@@ -9,8 +9,8 @@
 
 namespace muster {
 
-// Works on the calling thread, and is safe to use from several at once. It reads only the values
-// that a row's paths ask for, so the number of columns costs nothing.
+// Works on the calling thread, and is safe to use from several at once. It reads values in place,
+// and only those that splits ask for, so the number of columns costs nothing.
 //
 // Feature f of row r is values[f * stride + r], and NaN if missing. The result has all rows' values
 // for one output, then for the next, so its size gives the number of rows.
@@ -25,12 +25,12 @@ class Predictor {
   void Predict(const double* values, size_t stride, std::span<double> predictions) const;
 
  private:
-  double Link(double score) const;
+  double Transform(double score) const;
 
   PackedForest forest_;
   size_t outputs_;
   Objective objective_;
-  Model::Link link_;
+  Model::ForeignLink link_;
   double sigmoid_;
   double averaged_rounds_;  // 1 unless the model is a random forest.
 };

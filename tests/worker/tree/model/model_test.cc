@@ -24,8 +24,9 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // Often one of the values where comparisons go wrong.
 double RandomValue(std::mt19937& random) {
-  constexpr auto kEdges = std::to_array<double>({0, kZeroBound, -kZeroBound, 1e-40, -1e-40, 0.1, -1,
-                                                 31, 32, 63.5, 64, 5e9, kInfinity, -kInfinity});
+  constexpr auto kEdges =
+      std::to_array<double>({0, kZeroBound, -kZeroBound, 1e-40, -1e-40, 0.1, -1, 31, 32, 63.5, 64,
+                             700, 5e9, kInfinity, -kInfinity});
   return random() % 2 == 0 ? kEdges[random() % kEdges.size()] : std::normal_distribution()(random);
 }
 
@@ -41,7 +42,7 @@ Tree::Split RandomSplit(bool plain, std::mt19937& random) {
   split.gain = 1.5;
   if (plain) return split;
   split.zero_is_missing = split.has_missing && random() % 2 == 0;
-  for (const int category : {0, 1, 31, 63}) {
+  for (const int category : {0, 1, 31, 63, 700}) {
     if (random() % 6 == 0) split.categories.push_back(category);
   }
   return split;
