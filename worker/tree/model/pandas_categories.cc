@@ -84,7 +84,9 @@ std::optional<std::vector<int>> OnlyMatch(int num_lists, int num_features,
   }
   if (std::ssize(features) < num_lists) return std::nullopt;
   for (int list = num_lists - 1, feature = num_features - 1; list >= 0; --feature) {
-    if (fits(list, feature) && features[list--] != feature) return std::nullopt;
+    if (!fits(list, feature)) continue;
+    if (features[list] != feature) return std::nullopt;
+    --list;
   }
   return features;
 }
@@ -121,12 +123,12 @@ absl::StatusOr<std::vector<FeatureEncoding>> ParsePandasCategories(
     std::string_view json, const std::vector<Model::Range>& ranges,
     const std::vector<bool>& categorical) {
   const Json parsed = json.empty() ? Json() : ParseOrDiscard(json);
-  const absl::Status malformed = InvalidArgument("pandas_categorical is not a list of categories");
-  if (!parsed.is_array() && !parsed.is_null()) return malformed;
+  constexpr char kMalformed[] = "pandas_categorical is not a list of lists of categories";
+  if (!parsed.is_array() && !parsed.is_null()) return absl::InvalidArgumentError(kMalformed);
   std::vector<Dictionary> lists;
   for (const Json& values : parsed) {
     std::optional<Dictionary> dictionary = FromPandas(values);
-    if (!dictionary) return malformed;
+    if (!dictionary) return absl::InvalidArgumentError(kMalformed);
     lists.push_back(*std::move(dictionary));
   }
   const std::optional<std::vector<int>> features = MatchFeatures(lists, ranges, categorical);
