@@ -1,34 +1,47 @@
 muster_library(muster_tree
   SOURCES
+    binned_tree.cc
     cpu/cpu_kernels.cc
     cpu/gradients.cc
     cpu/histogram_builder.cc
     cpu/large_buffer.cc
+    cpu/list_histogram.cc
     cpu/parallel.cc
+    cpu/residual_counter.cc
     cpu/row_partition.cc
     cpu/split_range.cc
     cpu/split_search.cc
     cpu/tile_histogram.cc
     cuda/cuda_kernels.cc
-    exact_sum.cc
+    cuda/device_shard.cc
+    eval/auc.cc
+    eval/early_stopping.cc
+    eval/exact_sum.cc
+    eval/metrics.cc
+    eval/validation.cc
+    eval/weighted_mean.cc
     feature_tiles.cc
     fixed_point.cc
-    grower.cc
-    grown_tree.cc
+    grow/grower.cc
+    grow/histogram_pool.cc
+    grow/leaf_quantiles.cc
+    grow/settled_tree.cc
+    grow/split_tree.cc
     histogram_layout.cc
-    histogram_pool.cc
-    metrics.cc
-    params.cc
-    split_tree.cc
+    label_summary.cc
+    params/choices.cc
+    params/names.cc
+    params/parse_params.cc
+    ranking.cc
+    sampling.cc
     train.cc
-    validation.cc
   PUBLIC muster_common
-  PRIVATE TBB::tbb hwy::hwy hwy::hwy_contrib)
+  PRIVATE muster_comm TBB::tbb hwy::hwy hwy::hwy_contrib)
 
 # None of these changes a result: they let the compiler vectorise comparisons and running sums.
 set_source_files_properties(
   cpu/gradients.cc cpu/histogram_builder.cc cpu/row_partition.cc cpu/split_range.cc
-  cpu/split_search.cc cpu/tile_histogram.cc
+  cpu/split_search.cc cpu/tile_histogram.cc cpu/list_histogram.cc
   PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math;-fopenmp-simd")
 
 if(MUSTER_HAS_CUDA)

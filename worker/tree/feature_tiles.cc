@@ -2,12 +2,47 @@
 
 #include <algorithm>
 #include <bit>
+#include <iterator>
+#include <numeric>
 
 #include "worker/tree/cpu/parallel.h"
 
 namespace muster {
+namespace {
 
-FeatureTiles::FeatureTiles(int features, int64_t rows, int max_width, int min_stride) {
+template <typename Visit>
+void ForEachEntry(const ListTile& tile, std::span<const FeatureBins> bins, const Shard& shard,
+                  Visit visit) {
+  for (const auto [feature, first_bin, default_bin] : tile.features) {
+    const BinColumn& column = shard.columns[feature];
+    const bool sparse = bins[feature].storage == Storage::kSparse;
+    for (uint32_t i = 0; i < column.words.size(); ++i) {
+      if (column.words[i] != default_bin) {
+        visit(sparse ? column.rows[i] : i, first_bin + column.words[i]);
+      }
+    }
+  }
+}
+
+void ListRows(ListTile& tile, std::span<const FeatureBins> bins, const Shard& shard) {
+  // Each row's start moves along as the row fills, and ends up as the next row's.
+  std::vector<uint32_t>& starts = tile.row_starts;
+  starts.resize(shard.num_rows + 2);
+  ForEachEntry(tile, bins, shard, [&](uint32_t row, int /*bin*/) { ++starts[row + 2]; });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  tile.entries.resize(starts.back());
+  ForEachEntry(tile, bins, shard,
+               [&](uint32_t row, int bin) { tile.entries[starts[row + 1]++] = bin; });
+  starts.pop_back();
+}
+
+}  // namespace
+
+ByteTiles::ByteTiles(std::span<const int> held, std::span<const FeatureBins> bins, int64_t rows,
+                     int max_width, int min_stride) {
+  std::ranges::copy_if(held, std::back_inserter(features_),
+                       [&](int f) { return bins[f].storage == Storage::kBytes; });
+  const int64_t features = std::ssize(features_);
   const int64_t count = (features + max_width - 1) / max_width;
   for (int64_t i = 0; i < count; ++i) {
     const auto first = static_cast<int>(i * features / count);
@@ -18,17 +53,36 @@ FeatureTiles::FeatureTiles(int features, int64_t rows, int max_width, int min_st
   }
 }
 
-void FeatureTiles::Fill(const Shard& shard, std::span<const FeatureSlot> built,
-                        uint8_t* copy) const {
+void ByteTiles::Fill(const Shard& shard, uint8_t* copy) const {
   ParallelRanges(shard.num_rows, 512, [&](int64_t begin, int64_t end, int /*thread*/) {
-    for (const FeatureTile tile : tiles_) {
+    for (const Tile tile : tiles_) {
       for (int i = 0; i < tile.width; ++i) {
-        const uint8_t* column = shard.columns[built[tile.first + i].feature].bytes.data();
+        const uint8_t* column = shard.columns[features_[tile.first + i]].bytes.data();
         uint8_t* out = copy + tile.offset + i;
         for (int64_t row = begin; row < end; ++row) out[row * tile.stride] = column[row];
       }
     }
   });
+}
+
+std::vector<ListTile> MakeListTiles(std::span<const int> held, std::span<const FeatureBins> bins,
+                                    const Shard& shard) {
+  std::vector<ListTile> tiles;
+  size_t entries = 0;
+  for (const int f : held) {
+    if (bins[f].storage == Storage::kBytes) continue;
+    entries += shard.columns[f].words.size();
+    if (tiles.empty() || tiles.back().bins + bins[f].num_bins() > ListTile::kBins ||
+        entries > UINT32_MAX) {
+      tiles.emplace_back();
+      entries = shard.columns[f].words.size();
+    }
+    tiles.back().features.push_back({f, tiles.back().bins, bins[f].default_bin});
+    tiles.back().bins += bins[f].num_bins();
+  }
+  ParallelFor(std::ssize(tiles),
+              [&](int64_t i, int /*thread*/) { ListRows(tiles[i], bins, shard); });
+  return tiles;
 }
 
 }  // namespace muster

@@ -8,6 +8,7 @@
 
 #include "worker/data/dataset.h"
 #include "worker/tree/fixed_point.h"
+#include "worker/tree/sampling.h"
 
 namespace muster {
 
@@ -20,11 +21,14 @@ struct MeshPlace {
 };
 
 struct FeatureSlot {
-  int feature;
-  int value_bins;
-  int num_bins;  // value_bins, or one more if the last holds the missing values.
-  int owner;     // The row block whose rank searches this feature.
-  int offset;    // Of its first bin in the owner's block.
+  int feature = 0;
+  int num_bins = 0;    // 0 if this rank does not build the feature for this tree.
+  int value_bins = 0;  // num_bins, or one less if the last holds missing values. 0 for categories.
+  int monotone = 0;    // The sign that the slope must not oppose.
+  int owner = 0;       // The row block whose rank searches this feature.
+  int offset = 0;      // Of its first bin in the owner's block.
+
+  MUSTER_HOST_DEVICE bool is_categorical() const { return value_bins == 0; }
 };
 
 // A node's histogram is one block of GradientSum per owner. A block starts with the node's row
@@ -32,22 +36,44 @@ struct FeatureSlot {
 // in the rows, so blocks can be added across ranks and subtracted from their parent's.
 class HistogramLayout {
  public:
-  HistogramLayout(std::span<const FeatureBins> features, const MeshPlace& place);
+  // Both spans outlive the layout; `monotone` is by feature, or empty. The layout starts with every
+  // feature chosen.
+  HistogramLayout(std::span<const FeatureBins> features, std::span<const int> monotone,
+                  const MeshPlace& place);
 
-  // The features of this rank's feature block, ascending. Those that cannot be split are left out.
+  // The features that can be split, and those of them in this rank's feature block.
+  std::span<const int> usable() const { return usable_; }
+  std::span<const int> held() const { return held_; }
+  int owners() const { return place_.row_blocks; }
+  // The most that block_size() can be. The same on every rank of the mesh.
+  size_t capacity() const { return capacity_; }
+
+  // Lays out only the drawn features, and deals them afresh to their owners.
+  void ChooseFeatures(const Draw& draw);
+
+  // By feature.
+  std::span<const FeatureSlot> slots() const { return slots_; }
+  // The chosen features that this rank holds, and those of them that it searches.
   std::span<const FeatureSlot> built() const { return built_; }
-  // Those of them that this rank searches.
   std::span<const FeatureSlot> owned() const { return owned_; }
-
-  int owners() const { return owners_; }
-  // Entries in a block. The same on every rank of the mesh.
+  // Entries in a block. The same on the ranks of a feature block.
   size_t block_size() const { return block_size_; }
+  // Changes with each choice of features.
+  int64_t version() const { return version_; }
 
  private:
+  std::span<const FeatureBins> features_;
+  std::span<const int> monotone_;
+  MeshPlace place_;
+  std::vector<int> usable_;
+  std::vector<int> held_;
+  size_t capacity_ = 1;
+
+  std::vector<FeatureSlot> slots_;
   std::vector<FeatureSlot> built_;
   std::vector<FeatureSlot> owned_;
-  int owners_;
   size_t block_size_ = 1;
+  int64_t version_ = 0;
 };
 
 MUSTER_HOST_DEVICE GradientSum RowCountEntry(int64_t rows) { return {rows, 0}; }

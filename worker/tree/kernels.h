@@ -9,30 +9,19 @@
 
 #include "worker/comm/communicator.h"
 #include "worker/data/dataset.h"
+#include "worker/tree/binned_tree.h"
 #include "worker/tree/fixed_point.h"
 #include "worker/tree/histogram_layout.h"
-#include "worker/tree/split.h"
+#include "worker/tree/objective.h"
+#include "worker/tree/residuals.h"
+#include "worker/tree/sampling.h"
+#include "worker/tree/split/leaf_formulas.h"
 
 namespace muster {
 
 // The most nodes that one round expands. Wider rounds would save no time: the latency of their
 // collectives is already small beside their work.
 inline constexpr int kMaxRoundWidth = 256;
-
-// Nodes are numbered as they are made: the root is 0, and a right child follows its left sibling.
-struct RowSplit {
-  int node;
-  int left_child;
-  int feature;
-  BinTest test;
-};
-
-// A node that has not been split, and the leaf of the finished tree that its rows belong to.
-struct LeafPart {
-  int node;
-  int leaf;
-  double value;
-};
 
 struct BuildJob {
   int node;
@@ -45,7 +34,10 @@ struct SearchJob {
   const GradientSum* source;
   const GradientSum* minus;
   GradientSum* histogram;
+  ValueRange range;
+  Draw features;
 
+  MUSTER_HOST_DEVICE bool is_complete() const { return minus == nullptr && source == histogram; }
   MUSTER_HOST_DEVICE GradientSum Entry(size_t i) const {
     return minus != nullptr ? source[i] - minus[i] : source[i];
   }
@@ -54,17 +46,22 @@ struct SearchJob {
 // What is referred to outlives the kernels.
 struct KernelInputs {
   const Shard& rows;
+  std::span<const double> weights;  // In place of the shard's. Empty for none.
+  std::span<const FeatureBins> features;
   const HistogramLayout& layout;
-  Objective objective;
-  SplitParams split;
-  double starting_score;
+  Loss loss;
+  int max_leaves;
+  int max_round_width;
 };
 
 // Holds one rank's rows, their scores and the node that each is in. Pointers are to the device's
 // memory and spans to the host's. Calls are ordered on stream(), and may return before their work
-// is done. Between two calls of SplitRows, and before FinishTree, the caller waits for the stream.
+// is done. After StartTree or SplitRows, the caller waits for the stream before it calls anything
+// but BuildHistograms and FindSplits.
 class Kernels {
  public:
+  enum class Rows { kAll, kOutOfBag };
+
   virtual ~Kernels() = default;
 
   virtual Stream stream() = 0;
@@ -78,18 +75,26 @@ class Kernels {
   // The data as the host can read it, from when the stream has been waited for to the next call.
   virtual const void* Download(const void* data, size_t bytes) = 0;
 
-  // Differentiates the loss at every row's score.
-  virtual void ComputeGradients(ExponentCounts* counts) = 0;
-  // Puts every row in the root.
-  virtual void StartTree(const FixedPointScale& scale) = 0;
+  // Differentiates the loss by one output's scores, which the next tree is then for. The outputs
+  // of a boosting round come in order, and all see the scores as they were when it began.
+  virtual void ComputeGradients(int output, ExponentCounts* counts) = 0;
+  // Puts in the root the rows whose numbers in the table are in `bag`, and takes up the layout's
+  // choice of features.
+  virtual void StartTree(const FixedPointScale& scale, const Draw& bag) = 0;
   virtual void SplitRows(std::span<const RowSplit> splits) = 0;
   // Writes each node's histogram (see HistogramLayout), its blocks `owner_stride` entries apart.
   // The nodes are the root, or children from the last SplitRows.
   virtual void BuildHistograms(std::span<const BuildJob> jobs, size_t owner_stride) = 0;
   // Writes the best split of each job's node over the features that this rank owns.
-  virtual void FindSplits(std::span<const SearchJob> jobs, SplitRecord* best) = 0;
+  virtual void FindSplits(std::span<const SearchJob> jobs, const LeafFormulas& formulas,
+                          SplitChoice* best) = 0;
+  // Writes counts for each leaf. Called with 0, 1, 2 and 3 bytes known, on the same parts.
+  virtual void CountResiduals(std::span<const LeafPart> parts, std::span<const KeyPrefixes> leaves,
+                              int bytes_known, KeyCounts* counts) = 0;
   // Adds each part's value to its rows' scores, and writes how many rows each leaf has here.
   virtual void FinishTree(std::span<const LeafPart> parts, int leaves, int64_t* leaf_rows) = 0;
+  // Adds a tree to the scores of all rows, or after FinishTree of those that it left out.
+  virtual void AddTree(int output, const BinnedTree& tree, Rows rows) = 0;
 };
 
 }  // namespace muster

@@ -11,6 +11,13 @@
 #define MUSTER_HOST_DEVICE [[gnu::always_inline]] inline
 #endif
 
+// Before a loop whose iterations touch no memory that another one writes.
+#if defined(__CUDACC__) || defined(__clang__)
+#define MUSTER_INDEPENDENT_ITERATIONS
+#else
+#define MUSTER_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
 namespace muster {
 
 // Adding this to a double below 2^51 in magnitude leaves the nearest integer in its low bits.
@@ -33,10 +40,14 @@ MUSTER_HOST_DEVICE double ToDouble(int64_t x) {
 inline constexpr double kLn2High = 0x1.62e42feep-1;  // Short, so that multiples of it are exact.
 inline constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
 
+MUSTER_HOST_DEVICE double Clamp(double x, double low, double high) {
+  x = x < low ? low : x;
+  return x > high ? high : x;
+}
+
 // e^x within 2 ulp, with x clamped to [-708, 708].
 MUSTER_HOST_DEVICE double Exp(double x) {
-  x = x < -708.0 ? -708.0 : x;
-  x = x > 708.0 ? 708.0 : x;
+  x = Clamp(x, -708, 708);
   // e^x = 2^k e^r, with |r| <= ln(2) / 2.
   const double shifted = x * 0x1.71547652b82fep0 + kRoundingShift;
   const double k = shifted - kRoundingShift;
@@ -67,6 +78,19 @@ MUSTER_HOST_DEVICE double Log(double x) {
   return k * kLn2High + (f - (s * (f - tail) - k * kLn2Low));
 }
 
+MUSTER_HOST_DEVICE double Log2(double x) { return Log(x) / (kLn2High + kLn2Low); }
+
 MUSTER_HOST_DEVICE double Logistic(double x) { return 1 / (1 + Exp(-x)); }
+
+// The last index below `count` at which `holds`, given that it holds up to some point; else 0.
+template <typename Predicate>
+MUSTER_HOST_DEVICE uint32_t LastWhere(uint32_t count, Predicate holds) {
+  uint32_t low = 0;
+  for (uint32_t high = count; high - low > 1;) {
+    const uint32_t middle = low + (high - low) / 2;
+    (holds(middle) ? low : high) = middle;
+  }
+  return low;
+}
 
 }  // namespace muster

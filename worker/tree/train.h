@@ -2,13 +2,14 @@
 #pragma once
 
 #include <functional>
-#include <string>
+#include <span>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
 #include "worker/comm/communicator.h"
 #include "worker/data/dataset.h"
+#include "worker/tree/eval/validation.h"
 #include "worker/tree/model/model.h"
 #include "worker/tree/params.h"
 
@@ -24,28 +25,35 @@ struct TrainingMesh {
   Communicator& host_world;  // Every rank, in host memory. On CPUs it may be `world` itself.
 };
 
-struct MetricValue {
-  std::string name;  // Such as "auc"; "valid_2.auc" for the second validation set.
-  double value = 0;
-};
-
 struct RoundReport {
   int round = 0;                     // The number of rounds finished.
   std::vector<MetricValue> metrics;  // Empty on rounds that are not evaluated.
+  std::span<const Tree> trees;       // The round's, one for each output. Empty if it was replayed.
 };
 
 // Called on every rank after each round. An error ends training with that error.
 using RoundCallback = std::function<absl::Status(const RoundReport&)>;
 
+struct TrainStart {
+  // A model to add to. The data set's initial scores are its scores.
+  const Model* base = nullptr;
+  // The trees that an interrupted run of the same job reported, in whole rounds. They are replayed,
+  // and the result is that of a run that was never interrupted.
+  std::vector<Tree> trees;
+};
+
 struct TrainResult {
-  Model model;  // Has fewer trees than asked for if no split was left to make.
+  Model model;
+  // Rounds added to the model: fewer than asked for if no split was left to make, or if early
+  // stopping found that an earlier round was the best.
+  int rounds = 0;
   std::vector<MetricValue> metrics;
 };
 
 // Called by every rank of the mesh; all get the same result, which depends on neither the mesh, the
 // threads nor the device. Trains on `gpu`, or if that is null in the caller's oneTBB arena.
 absl::StatusOr<TrainResult> Train(const Dataset& data, const TrainParams& params,
-                                  const TrainingMesh& mesh, Gpu* gpu,
-                                  const RoundCallback& on_round);
+                                  const TrainingMesh& mesh, Gpu* gpu, const RoundCallback& on_round,
+                                  TrainStart start = {});
 
 }  // namespace muster

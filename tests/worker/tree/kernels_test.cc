@@ -11,7 +11,6 @@
 #include "worker/tree/cpu/cpu_kernels.h"
 #include "worker/tree/cuda/cuda_kernels.h"
 #include "worker/tree/cuda/gpu.h"
-#include "worker/tree/grown_tree.h"
 
 namespace muster {
 namespace {
@@ -23,6 +22,7 @@ struct Outputs {
   std::vector<int64_t> root_split;
   std::vector<int64_t> child_histograms;
   std::vector<int64_t> child_splits;
+  std::vector<int64_t> residuals;
   std::vector<int64_t> leaf_rows;
   std::vector<int64_t> next_histogram;
 };
@@ -30,9 +30,17 @@ struct Outputs {
 class Exercise {
  public:
   Exercise(const Problem& problem, Gpu* gpu)
-      : problem_(problem), gpu_(gpu), layout_(problem.data.features, {}) {
-    const KernelInputs inputs{problem.data.train, layout_, problem.params.objective,
-                              problem.params.split, 0.25};
+      : problem_(problem),
+        gpu_(gpu),
+        layout_(problem.data.features, problem.params.monotone_constraints, {}) {
+    const Shard& rows = problem.data.train;
+    const KernelInputs inputs{rows,
+                              rows.weights,
+                              problem.data.features,
+                              layout_,
+                              problem.params.loss,
+                              /*max_leaves=*/2,
+                              /*max_round_width=*/1};
     kernels_ = (gpu != nullptr ? MakeCudaKernels(inputs, *gpu) : MakeCpuKernels(inputs)).value();
     EXPECT_TRUE(kernels_->ReserveDownload(1 << 20).ok());
     blocks_ = New<GradientSum>(3 * layout_.block_size());
@@ -41,27 +49,38 @@ class Exercise {
   Outputs Run() {
     Outputs out;
     const size_t block = layout_.block_size();
-    auto* splits = New<SplitRecord>(2);
-    out.root_histogram = StartTree(out.exponents);
-    kernels_->FindSplits({{{blocks_, nullptr, blocks_}}}, splits);
+    const Draw bag = Draw::WithChance(1, problem_.params.sampling.bagging_fraction);
+    auto* splits = New<SplitChoice>(2);
+    out.root_histogram = StartTree(bag, out.exponents);
+    const LeafFormulas formulas({.min_data_in_leaf = 1, .min_data_per_group = 5}, scale_,
+                                !problem_.params.monotone_constraints.empty());
+    kernels_->FindSplits({{{blocks_, nullptr, blocks_}}}, formulas, splits);
     out.root_split = Read(splits, 1);
-    SplitRecord split;
-    std::memcpy(static_cast<void*>(&split), out.root_split.data(), sizeof(split));
-    EXPECT_TRUE(split.found());
+    SplitChoice choice;
+    std::memcpy(static_cast<void*>(&choice), out.root_split.data(), sizeof(choice));
+    const int feature = choice.split.feature;
+    const BinnedTree tree{
+        {{0, 1, feature, BinRule::Of(choice, problem_.data.features.at(feature))}},
+        {{1, 0, -0.5}, {2, 1, 0.125}}};
 
-    kernels_->SplitRows({{MakeRowSplit(0, 1, split, problem_.data.features)}});
+    kernels_->SplitRows(tree.splits);
     kernels_->BuildHistograms({{{1, blocks_ + block}, {2, blocks_ + 2 * block}}}, 0);
     out.child_histograms = Read(blocks_ + block, 2 * block);
     kernels_->FindSplits(
         {{{blocks_ + block, nullptr, blocks_ + 2 * block}, {blocks_, blocks_ + block, blocks_}}},
-        splits);
+        formulas, splits);
     out.child_splits = Read(splits, 2);
 
+    auto* residuals = New<KeyCounts>(2);
+    kernels_->CountResiduals(tree.leaves, std::vector<KeyPrefixes>(2), 0, residuals);
+    out.residuals = Read(residuals, 2);
     auto* leaf_rows = New<int64_t>(2);
-    kernels_->FinishTree({{{1, 0, -0.5}, {2, 1, 0.125}}}, 2, leaf_rows);
+    kernels_->FinishTree(tree.leaves, 2, leaf_rows);
     out.leaf_rows = Read(leaf_rows, 2);
+    kernels_->AddTree(0, tree,
+                      bag.is_everything() ? Kernels::Rows::kAll : Kernels::Rows::kOutOfBag);
     std::vector<int64_t> next_exponents;
-    out.next_histogram = StartTree(next_exponents);
+    out.next_histogram = StartTree({}, next_exponents);
     return out;
   }
 
@@ -81,13 +100,14 @@ class Exercise {
   }
 
   // Returns the root's histogram.
-  std::vector<int64_t> StartTree(std::vector<int64_t>& exponents) {
+  std::vector<int64_t> StartTree(const Draw& bag, std::vector<int64_t>& exponents) {
     auto* counts = New<ExponentCounts>(1);
-    kernels_->ComputeGradients(counts);
+    kernels_->ComputeGradients(0, counts);
     exponents = Read(counts, 1);
     ExponentCounts host_counts;
     std::memcpy(&host_counts, exponents.data(), sizeof(host_counts));
-    kernels_->StartTree(ChooseScale(host_counts).value());
+    scale_ = ChooseScale(host_counts).value();
+    kernels_->StartTree(scale_, bag);
     kernels_->BuildHistograms({{{0, blocks_}}}, 0);
     return Read(blocks_, layout_.block_size());
   }
@@ -97,12 +117,14 @@ class Exercise {
   HistogramLayout layout_;
   std::unique_ptr<Kernels> kernels_;
   GradientSum* blocks_;
+  FixedPointScale scale_;
 };
 
 void ExpectTheCpusOutputs(Gpu& gpu, int64_t most_rows) {
-  for (uint32_t seed = 0; seed < 12; ++seed) {
+  for (uint32_t seed = 0; seed < 30; ++seed) {
     SCOPED_TRACE(seed);
-    const Problem problem = RandomProblem(seed, most_rows >> (seed % 6), 8 + 13 * (seed % 4));
+    const Problem problem =
+        RandomProblem(seed, most_rows >> (seed % 6), 8 + 13 * (seed % 4), Variety::kEverything);
     const Outputs cpu = Exercise(problem, nullptr).Run();
     const Outputs cuda = Exercise(problem, &gpu).Run();
     ASSERT_EQ(cuda.exponents, cpu.exponents) << "gradients";
@@ -110,6 +132,7 @@ void ExpectTheCpusOutputs(Gpu& gpu, int64_t most_rows) {
     ASSERT_EQ(cuda.root_split, cpu.root_split) << "split search";
     ASSERT_EQ(cuda.child_histograms, cpu.child_histograms) << "partition";
     ASSERT_EQ(cuda.child_splits, cpu.child_splits) << "subtraction";
+    ASSERT_EQ(cuda.residuals, cpu.residuals) << "residuals";
     ASSERT_EQ(cuda.leaf_rows, cpu.leaf_rows) << "leaf counts";
     ASSERT_EQ(cuda.next_histogram, cpu.next_histogram) << "scores";
   }
@@ -119,7 +142,7 @@ TEST(CudaKernels, MatchTheCpuOnTheHostExecutor) { ExpectTheCpusOutputs(*MakeHost
 
 TEST(CudaKernels, MatchTheCpuOnAGpu) {
   if (CountGpus() == 0) GTEST_SKIP() << "no GPU";
-  ExpectTheCpusOutputs(*OpenGpu(0).value(), 500000);
+  ExpectTheCpusOutputs(*OpenGpu(0).value(), 200000);
 }
 
 }  // namespace

@@ -1,15 +1,16 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <random>
 
 #include <gmock/gmock.h>
 
 #include "tests/support/ranks.h"
-#include "worker/tree/exact_sum.h"
+#include "worker/tree/eval/exact_sum.h"
 #include "worker/tree/fixed_point.h"
 #include "worker/tree/params.h"
-#include "worker/tree/split.h"
+#include "worker/tree/sampling.h"
 
 namespace muster {
 namespace {
@@ -82,17 +83,16 @@ TEST(FixedPoint, WideSumsUseTheRangeWithoutOverflow) {
   EXPECT_EQ(Quantize({0, 0}, scale).hessian, 0);
 }
 
-TEST(BinTest, RoutesEveryBinOfEverySplit) {
-  for (const int missing_bin : {1, 2, 100, 255, 256}) {
-    for (int last = 0; last < missing_bin; ++last) {
-      for (const bool missing_left : {false, true}) {
-        const BinTest test(last, missing_left, missing_bin);
-        for (int bin = 0; bin <= std::min(missing_bin, 255); ++bin) {
-          ASSERT_EQ(test.GoesLeft(bin), bin == missing_bin ? missing_left : bin <= last);
-        }
-      }
-    }
-  }
+TEST(Draw, TakesTheShareOrTheChanceAskedFor) {
+  std::vector<int> values(1000);
+  std::iota(values.begin(), values.end(), 50);
+  const auto count = [&](Draw draw) {
+    return std::ranges::count_if(values, [&](int v) { return draw.Has(v); });
+  };
+  EXPECT_EQ(count(Draw::Share(7, values, 0.3)), 300);
+  EXPECT_EQ(count(Draw::Share(7, values, 1e-9)), 1);
+  EXPECT_NEAR(count(Draw::WithChance(7, 0.3)), 300, 60);
+  EXPECT_EQ(count(Draw::WithChance(7, 1)), 1000);
 }
 
 std::string Refusal(const std::string& name, const std::string& value) {
@@ -101,18 +101,33 @@ std::string Refusal(const std::string& name, const std::string& value) {
   return std::string(ParseTrainParams(values).status().message());
 }
 
-TEST(Params, SetsWhatIsGivenAndRefusesTheRest) {
-  const TrainParams params =
-      ParseTrainParams({{"objective", "binary"}, {"lambda_l1", "2.5"}, {"metric", "auc"}}).value();
+TEST(Params, TakeLightGbmsNamesAndAliases) {
+  const TrainParams params = ParseTrainParams({{"application", "lambdarank"},
+                                               {"reg_alpha", "2.5"},
+                                               {"ndcg_at", "1,10"},
+                                               {"mc", "[1, 0, -1]"},
+                                               {"boosting_type", "gbdt"},
+                                               {"linear_tree", "False"},
+                                               {"verbose", "-1"}})
+                                 .value();
   EXPECT_EQ(params.split.lambda_l1, 2.5);
-  EXPECT_THAT(params.metrics, testing::ElementsAre(Metric::kAuc));
+  EXPECT_THAT(params.monotone_constraints, testing::ElementsAre(1, 0, -1));
+  ASSERT_EQ(params.metrics.size(), 2);
+  EXPECT_EQ(MetricName(params.metrics[1]), "ndcg@10");
+}
 
-  EXPECT_THAT(Refusal("objective", "huber"), HasSubstr("objective 'huber' is not supported"));
-  EXPECT_THAT(Refusal("linear_tree", "true"), HasSubstr("'linear_tree' is not supported"));
+TEST(Params, RefuseWhatTheyCannotHonour) {
+  EXPECT_THAT(Refusal("objective", "fair"), HasSubstr("objective 'fair' is not supported"));
+  EXPECT_THAT(Refusal("num_leafs", "3"), HasSubstr("did you mean num_lea"));
+  EXPECT_THAT(Refusal("boosting", "dart"), HasSubstr("boosting=dart is not supported"));
+  EXPECT_THAT(Refusal("label_gain", "0,1"), HasSubstr("label_gain is not supported"));
+  EXPECT_THAT(Refusal("loss", "binary"), HasSubstr("objective is given as both"));
   EXPECT_THAT(Refusal("num_leaves", "1"), HasSubstr("num_leaves must be a whole number from 2"));
   EXPECT_THAT(Refusal("max_depth", "2.5"), HasSubstr("max_depth must be a whole number"));
   EXPECT_THAT(Refusal("learning_rate", "nan"), HasSubstr("learning_rate must be a number above 0"));
-  EXPECT_THAT(Refusal("metric", "auc"), HasSubstr("needs the binary objective"));
+  EXPECT_THAT(Refusal("metric", "auc"), HasSubstr("auc does not suit the objective"));
+  EXPECT_THAT(Refusal("subsample", "0.5"), HasSubstr("needs bagging_freq"));
+  EXPECT_THAT(Refusal("is_unbalance", "true"), HasSubstr("for the binary objective"));
 }
 
 }  // namespace

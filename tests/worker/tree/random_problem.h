@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "worker/data/dataset.h"
 #include "worker/tree/params.h"
@@ -13,11 +14,20 @@ struct Problem {
   TrainParams params;
 };
 
-// The seed chooses the objective, the parameters and the kinds of feature, label and weight. Among
-// them are missing values, constant and repeated features, outliers and weights over many decades.
-Problem RandomProblem(uint32_t seed, int64_t rows, int features);
+enum class Variety {
+  kPlain,       // What TrainNaively knows.
+  kEverything,  // Also sampling, quantile leaves, classes, ranking and initial scores.
+};
 
-// Block `block` of `blocks` of a whole table.
+// The seed chooses the objective, the parameters and the kinds of feature, label and weight. Among
+// them are missing values, categories, every Storage, constant and repeated features, outliers and
+// weights over many decades.
+Problem RandomProblem(uint32_t seed, int64_t rows, int features, Variety variety);
+
+// Every row's bin, however the column is stored.
+std::vector<int> BinsOf(const Shard& shard, const FeatureBins& bins, int feature);
+
+// Block `block` of `blocks` of a whole table. Queries stay whole.
 Shard CutShard(const Shard& whole, int block, int blocks);
 
 }  // namespace muster

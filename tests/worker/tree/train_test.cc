@@ -14,7 +14,7 @@
 #include "tests/worker/tree/host_gpu.h"
 #include "tests/worker/tree/random_problem.h"
 #include "tests/worker/tree/reference_learner.h"
-#include "worker/tree/metrics.h"
+#include "worker/tree/label_summary.h"
 #include "worker/tree/model/model_text.h"
 
 namespace muster {
@@ -37,7 +37,8 @@ std::string Describe(const TrainResult& result) {
   return text;
 }
 
-TrainResult TrainOn(const Problem& problem, const Layout& layout = {}) {
+TrainResult TrainOn(const Problem& problem, const Layout& layout = {},
+                    const std::vector<Tree>& replayed = {}) {
   const tbb::global_control allow_threads(tbb::global_control::max_allowed_parallelism, 16);
   const int size = layout.row_blocks * layout.feature_blocks;
   TrainParams params = problem.params;
@@ -57,13 +58,14 @@ TrainResult TrainOn(const Problem& problem, const Layout& layout = {}) {
     const Dataset data{problem.data.schema,
                        problem.data.features,
                        CutShard(problem.data.train, rows->rank(), rows->size()),
-                       {CutShard(problem.data.valid[0], self.rank(), size)}};
+                       {CutShard(problem.data.valid[0], self.rank(), size)},
+                       problem.data.has_initial_scores};
     const auto gpu = layout.cuda ? MakeHostGpu() : nullptr;
     tbb::task_arena(layout.threads).execute([&] {
       results[self.rank()] =
-          Train(data, params, {*world, *rows, *host_world}, gpu.get(), [](const RoundReport&) {
-            return absl::OkStatus();
-          }).value();
+          Train(data, params, {*world, *rows, *host_world}, gpu.get(),
+                [](const RoundReport&) { return absl::OkStatus(); }, {.trees = replayed})
+              .value();
     });
   });
   for (const TrainResult& result : results) EXPECT_EQ(Describe(result), Describe(results[0]));
@@ -71,12 +73,11 @@ TrainResult TrainOn(const Problem& problem, const Layout& layout = {}) {
 }
 
 double StartingScoreOf(const Problem& problem) {
-  const Shard& rows = problem.data.train;
-  double mean = 0;
+  double score = 0;
   RunRanks(1, [&](Communicator& alone) {
-    mean = WeightedMean(rows, true, alone, [&](int64_t row) { return rows.labels[row]; }).value();
+    score = SummarizeLabels(problem.data.train, problem.params, true, alone)->starting_scores[0];
   });
-  return StartingScore(problem.params.objective, mean);
+  return score;
 }
 
 void ExpectNaiveTrees(const Problem& problem, const Layout& layout) {
@@ -90,7 +91,7 @@ TEST(Train, GrowsTheTreesOfOneSplitAtATime) {
   for (uint32_t seed = 0; seed < 400 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     // Two ranks plan wider rounds than one.
-    ExpectNaiveTrees(RandomProblem(seed, 5 + seed * 37 % 900, 1 + seed % 7),
+    ExpectNaiveTrees(RandomProblem(seed, 5 + seed * 37 % 900, 1 + seed % 7, Variety::kPlain),
                      {.row_blocks = seed % 4 == 0 ? 2 : 1});
   }
 }
@@ -99,7 +100,7 @@ TEST(Train, GrowsTheTreesOfOneSplitAtATime) {
 TEST(Train, GrowsThemOnLargeTablesToo) {
   for (uint32_t seed = 0; seed < 10; ++seed) {
     SCOPED_TRACE(seed);
-    Problem problem = RandomProblem(seed, 140000, 3);
+    Problem problem = RandomProblem(seed, 140000, 3, Variety::kPlain);
     problem.params.num_leaves = 4;
     problem.params.num_iterations = 2;
     ExpectNaiveTrees(problem, {.threads = 1 + static_cast<int>(seed % 3)});
@@ -117,9 +118,10 @@ TEST(Train, GivesTheSameBytesOnEveryLayout) {
                             {.cuda = true},
                             {.row_blocks = 2, .feature_blocks = 2, .cuda = true},
                             {.row_blocks = 3, .cuda = true, .pool_mib = 0}};
-  for (uint32_t seed = 0; seed < 10; ++seed) {
+  for (uint32_t seed = 0; seed < 40; ++seed) {
     // The smallest has fewer rows, and fewer features, than some meshes have ranks.
-    Problem problem = RandomProblem(seed, 2 + seed * seed * 150, 2 + seed * seed / 2);
+    Problem problem =
+        RandomProblem(seed, 2 + seed * seed * 6, 2 + seed % 8 * (seed % 7), Variety::kEverything);
     if (seed == 0) problem.params.split = {.min_data_in_leaf = 1};
     const std::string expected = Describe(TrainOn(problem));
     for (const Layout& layout : layouts) {
@@ -129,12 +131,26 @@ TEST(Train, GivesTheSameBytesOnEveryLayout) {
   }
 }
 
+TEST(Train, GoesOnFromStoredTreesToTheSameBytes) {
+  for (uint32_t seed = 100; seed < 140; ++seed) {
+    Problem problem = RandomProblem(seed, 600, 6, Variety::kEverything);
+    problem.params.num_iterations = 1 + seed % 3;
+    const std::string stored = FormatTrees(TrainOn(problem).model.trees);
+    problem.params.num_iterations = 6;
+    problem.params.early_stopping_round = seed % 4;
+    ASSERT_EQ(Describe(TrainOn(problem, {.row_blocks = 2, .cuda = seed % 2 == 0},
+                               ParseTrees(stored, 6).value())),
+              Describe(TrainOn(problem)))
+        << "seed " << seed;
+  }
+}
+
 // One feature with two bins, each holding the same number of rows.
 Problem TwoGroups(const std::vector<double>& labels, const std::vector<double>& weights) {
   Problem problem{.params = {.num_iterations = 1,
                              .learning_rate = 1,
                              .split = {.min_data_in_leaf = 1},
-                             .metrics = {Metric::kRmse}}};
+                             .metrics = {{Metric::Kind::kRmse}}}};
   Shard shard{
       .num_rows = std::ssize(labels), .columns = {{}}, .labels = labels, .weights = weights};
   for (size_t row = 0; row < labels.size(); ++row)
@@ -153,6 +169,19 @@ TEST(Train, LeavesAreWeightedMeans) {
   EXPECT_NEAR(result.metrics.at(0).value, std::sqrt((3 * 1 + 9 + 64 + 4 * 4) / 9.0), 1e-6);
 }
 
+TEST(Train, QuantileLeavesAreThoseOfAllShards) {
+  Problem problem = TwoGroups({-7, 1, 2, 50, 100, 104, 105, 1000}, {});
+  problem.params.loss = {.objective = Objective::kQuantile, .alpha = 0.5};
+  Tree tree = TrainOn(problem, {.row_blocks = 3}).model.trees.at(0);
+  EXPECT_EQ(tree.leaves.at(0).value, 1.5);
+  EXPECT_EQ(tree.leaves.at(1).value, 104.5);
+
+  problem.data.train.weights = {1, 1, 1, 4, 9, 1, 1, 1};
+  tree = TrainOn(problem, {.row_blocks = 3}).model.trees.at(0);
+  EXPECT_EQ(tree.leaves.at(0).value, 50);
+  EXPECT_EQ(tree.leaves.at(1).value, 100);
+}
+
 TEST(Train, StopsWithOneConstantTreeWhenNothingCanBeSplit) {
   Problem problem = TwoGroups({1, 2, 3, 6}, {});
   problem.params.num_iterations = 5;
@@ -164,8 +193,8 @@ TEST(Train, StopsWithOneConstantTreeWhenNothingCanBeSplit) {
 
 TEST(Train, AucCountsWeightedPairsAndHalfOfTies) {
   Problem problem = TwoGroups({0, 0, 1, 0, 1, 1}, {1, 2, 1, 1, 3, 2});
-  problem.params.objective = Objective::kBinary;
-  problem.params.metrics = {Metric::kAuc};
+  problem.params.loss.objective = Objective::kBinary;
+  problem.params.metrics = {{Metric::Kind::kAuc}};
   const double ordered = 5 * 3 + (1 * 3 + 5 * 1) / 2.0;
   EXPECT_DOUBLE_EQ(TrainOn(problem, {2, 2}).metrics.at(0).value, ordered / (6 * 4));
 }

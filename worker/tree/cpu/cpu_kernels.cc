@@ -7,6 +7,7 @@
 #include "worker/tree/cpu/gradients.h"
 #include "worker/tree/cpu/histogram_builder.h"
 #include "worker/tree/cpu/large_buffer.h"
+#include "worker/tree/cpu/residual_counter.h"
 #include "worker/tree/cpu/row_partition.h"
 #include "worker/tree/cpu/split_search.h"
 
@@ -16,14 +17,16 @@ namespace {
 class CpuKernels final : public Kernels {
  public:
   CpuKernels(const KernelInputs& inputs, RowGradients gradients)
-      : inputs_(inputs), gradients_(std::move(gradients)), partition_(inputs.rows) {}
+      : inputs_(inputs),
+        gradients_(std::move(gradients)),
+        partition_(inputs.rows, inputs.features) {}
 
   absl::Status Initialize() {
-    const size_t rows = inputs_.rows.num_rows;
-    MUSTER_ASSIGN_OR_RETURN(void* scores, Allocate(rows * sizeof(double)));
-    scores_ = {static_cast<double*>(scores), rows};
-    std::ranges::fill(scores_, inputs_.starting_score);
-    MUSTER_ASSIGN_OR_RETURN(builder_, HistogramBuilder::Create(inputs_.rows, inputs_.layout));
+    const size_t scores = inputs_.rows.num_rows * inputs_.loss.outputs;
+    MUSTER_ASSIGN_OR_RETURN(void* zeros, Allocate(scores * sizeof(double)));
+    scores_ = static_cast<double*>(zeros);
+    std::ranges::copy(inputs_.rows.initial_scores, scores_);
+    MUSTER_ASSIGN_OR_RETURN(builder_, HistogramBuilder::Create(inputs_));
     return absl::OkStatus();
   }
 
@@ -38,14 +41,16 @@ class CpuKernels final : public Kernels {
   absl::Status ReserveDownload(size_t /*bytes*/) override { return absl::OkStatus(); }
   const void* Download(const void* data, size_t /*bytes*/) override { return data; }
 
-  void ComputeGradients(ExponentCounts* counts) override {
-    *counts = gradients_.Compute(inputs_.objective, scores_.data());
+  void ComputeGradients(int output, ExponentCounts* counts) override {
+    output_ = output;
+    *counts = gradients_.Compute(output, scores_);
   }
 
-  void StartTree(const FixedPointScale& scale) override {
+  void StartTree(const FixedPointScale& scale, const Draw& bag) override {
     scale_ = scale;
     values_ = gradients_.Quantize(scale);
-    partition_.Reset();
+    partition_.Reset(bag);
+    builder_->ChooseFeatures();
   }
 
   void SplitRows(std::span<const RowSplit> splits) override { partition_.Split(splits); }
@@ -54,31 +59,50 @@ class CpuKernels final : public Kernels {
     builder_->Build({jobs, owner_stride, partition_, values_});
   }
 
-  void FindSplits(std::span<const SearchJob> jobs, SplitRecord* best) override {
-    SearchSplits(jobs, inputs_.layout.owned(), inputs_.split, scale_, best);
+  void FindSplits(std::span<const SearchJob> jobs, const LeafFormulas& formulas,
+                  SplitChoice* best) override {
+    SearchSplits(jobs, inputs_.layout, formulas, scale_, best);
+  }
+
+  void CountResiduals(std::span<const LeafPart> parts, std::span<const KeyPrefixes> leaves,
+                      int bytes_known, KeyCounts* counts) override {
+    if (bytes_known == 0) {
+      residuals_.Collect(partition_, parts, leaves.size(), inputs_.rows.labels.data(), scores_,
+                         values_);
+    }
+    residuals_.Count(leaves, bytes_known, counts);
   }
 
   void FinishTree(std::span<const LeafPart> parts, int leaves, int64_t* leaf_rows) override {
-    partition_.AddValues(parts, scores_);
+    partition_.AddValues(parts, ScoresOf(output_));
     std::fill_n(leaf_rows, leaves, 0);
     for (const LeafPart& part : parts) leaf_rows[part.leaf] += partition_.CountRows(part.node);
   }
 
+  void AddTree(int output, const BinnedTree& tree, Rows rows) override {
+    rows == Rows::kAll ? partition_.Reset() : partition_.ResetToOutOfBag();
+    partition_.AddTree(tree, ScoresOf(output));
+  }
+
  private:
+  double* ScoresOf(int output) { return scores_ + output * inputs_.rows.num_rows; }
+
   KernelInputs inputs_;
   std::vector<LargeBuffer> buffers_;
-  std::span<double> scores_;
+  double* scores_ = nullptr;
+  int output_ = 0;
   RowGradients gradients_;
   RowValues values_;
   FixedPointScale scale_;
   RowPartition partition_;
   std::unique_ptr<HistogramBuilder> builder_;
+  ResidualCounter residuals_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Kernels>> MakeCpuKernels(const KernelInputs& inputs) {
-  MUSTER_ASSIGN_OR_RETURN(RowGradients gradients, RowGradients::Create(inputs.rows));
+  MUSTER_ASSIGN_OR_RETURN(RowGradients gradients, RowGradients::Create(inputs));
   auto kernels = std::make_unique<CpuKernels>(inputs, std::move(gradients));
   MUSTER_RETURN_IF_ERROR(kernels->Initialize());
   return kernels;

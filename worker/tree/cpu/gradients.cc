@@ -1,7 +1,7 @@
 #include "worker/tree/cpu/gradients.h"
 
 #include <algorithm>
-#include <array>
+#include <type_traits>
 #include <vector>
 
 #include "common/status.h"
@@ -12,7 +12,7 @@ namespace muster {
 namespace {
 
 constexpr int kBlockRows = 512;
-constexpr int kTaskRows = 32 * kBlockRows;
+constexpr int kTaskRows = 8 * kBlockRows;
 
 [[gnu::always_inline]] inline int64_t ToWord(Derivatives row) {
   return int64_t{std::bit_cast<int32_t>(row.gradient)} << 32 | std::bit_cast<uint32_t>(row.hessian);
@@ -22,12 +22,43 @@ constexpr int kTaskRows = 32 * kBlockRows;
           std::bit_cast<float>(static_cast<int32_t>(word))};
 }
 
-MUSTER_VECTORIZED void DifferentiateBlock(Objective objective, const double* scores,
-                                          const double* labels, const double* weights, int rows,
-                                          int64_t* words) {
-  for (int i = 0; i < rows; ++i) {
-    words[i] = ToWord(Differentiate(objective, scores[i], labels[i], weights[i]));
-  }
+struct Block {
+  int rows;
+  const double* scores;
+  const double* shifts;
+  const double* labels;
+  const double* weights;
+  int64_t* words;
+};
+
+// Runs the loop that was compiled for the loss's objective: each is vectorised by itself.
+template <Objective... kObjectives>
+[[gnu::always_inline]] inline void DifferentiateAs(const Loss loss, int output, const Block block) {
+  const auto loop = [&](auto objective) __attribute__((always_inline)) {
+    for (int i = 0; i < block.rows; ++i) {
+      const double shift = objective == Objective::kMulticlass ? block.shifts[i] : 0;
+      block.words[i] = ToWord(Differentiate(
+          objective, loss, output, {block.scores[i] - shift, block.labels[i], block.weights[i]}));
+    }
+  };
+  ((loss.objective == kObjectives ? loop(std::integral_constant<Objective, kObjectives>())
+                                  : void()),
+   ...);
+}
+
+MUSTER_VECTORIZED void DifferentiateBlock(const Loss& loss, int output, const Block& block) {
+  using enum Objective;
+  DifferentiateAs<kRegression, kL1, kQuantile, kHuber, kPoisson, kGamma, kTweedie, kBinary,
+                  kCrossEntropy, kMulticlass>(loss, output, block);
+}
+
+MUSTER_VECTORIZED void ShiftBlock(const double* scores, size_t stride, int outputs, int rows,
+                                  double* shifts) {
+  SoftmaxShift<kBlockRows>(scores, stride, outputs, rows, shifts);
+}
+
+MUSTER_VECTORIZED void RankQuery(const Loss loss, const RankedQuery query, int64_t* words) {
+  DifferentiateQuery(loss, query, [words](int row, Derivatives d) { words[row] = ToWord(d); });
 }
 
 MUSTER_VECTORIZED void PackInPlace(std::span<int64_t> words, FixedPointScale scale) {
@@ -73,26 +104,56 @@ class alignas(64) ExponentTally {
 
 }  // namespace
 
-absl::StatusOr<RowGradients> RowGradients::Create(const Shard& shard) {
-  RowGradients gradients(shard);
-  MUSTER_ASSIGN_OR_RETURN(gradients.words_,
-                          LargeBuffer::Allocate(shard.num_rows * sizeof(int64_t)));
-  MUSTER_ASSIGN_OR_RETURN(gradients.wide_,
-                          LargeBuffer::Allocate(shard.num_rows * sizeof(GradientSum)));
+absl::StatusOr<RowGradients> RowGradients::Create(const KernelInputs& inputs) {
+  RowGradients gradients(inputs);
+  const size_t rows = inputs.rows.num_rows;
+  MUSTER_ASSIGN_OR_RETURN(gradients.shifts_, LargeBuffer::Allocate(rows * sizeof(double)));
+  MUSTER_ASSIGN_OR_RETURN(gradients.words_, LargeBuffer::Allocate(rows * sizeof(int64_t)));
+  MUSTER_ASSIGN_OR_RETURN(gradients.wide_, LargeBuffer::Allocate(rows * sizeof(GradientSum)));
   return gradients;
 }
 
-ExponentCounts RowGradients::Compute(Objective objective, const double* scores) {
-  std::array<double, kBlockRows> ones;
-  ones.fill(1);
+void RowGradients::DifferentiateQueries(const double* scores) {
+  const Shard& shard = inputs_.rows;
+  const int64_t queries = std::ssize(ranking_.inverse_ideal_gains);
+  ParallelRanges(queries, 32, [&](int64_t begin, int64_t end, int /*thread*/) {
+    std::vector<double> scratch;
+    for (int64_t query = begin; query < end; ++query) {
+      const uint32_t first = shard.query_starts[query];
+      const auto rows = static_cast<int>(shard.query_starts[query + 1] - first);
+      scratch.resize(RankedQuery::kScratchPerRow * rows);
+      RankQuery(inputs_.loss,
+                {rows, scores + first, &shard.labels[first],
+                 inputs_.weights.empty() ? nullptr : &inputs_.weights[first],
+                 ranking_.discounts.data(), ranking_.inverse_ideal_gains[query], scratch.data()},
+                words_.as<int64_t>() + first);
+    }
+  });
+}
+
+void RowGradients::DifferentiateRows(int output, const double* scores, int64_t first, int rows) {
+  static const std::vector<double> ones(kBlockRows, 1);
+  const Loss& loss = inputs_.loss;
+  const size_t stride = inputs_.rows.num_rows;
+  double* shifts = shifts_.as<double>() + first;
+  if (loss.objective == Objective::kMulticlass && output == 0) {
+    ShiftBlock(scores + first, stride, loss.outputs, rows, shifts);
+  }
+  DifferentiateBlock(loss, output,
+                     {rows, scores + output * stride + first, shifts, &inputs_.rows.labels[first],
+                      inputs_.weights.empty() ? ones.data() : &inputs_.weights[first],
+                      words_.as<int64_t>() + first});
+}
+
+ExponentCounts RowGradients::Compute(int output, const double* scores) {
+  const bool ranks = inputs_.loss.objective == Objective::kLambdarank;
+  if (ranks) DifferentiateQueries(scores);
   std::vector<ExponentTally> tallies(ThreadCount());
-  ParallelRanges(shard_.num_rows, kTaskRows, [&](int64_t begin, int64_t end, int thread) {
+  ParallelRanges(inputs_.rows.num_rows, kTaskRows, [&](int64_t begin, int64_t end, int thread) {
     for (int64_t row = begin; row < end; row += kBlockRows) {
       const auto rows = static_cast<int>(std::min<int64_t>(kBlockRows, end - row));
-      const double* weights = shard_.weights.empty() ? ones.data() : &shard_.weights[row];
-      int64_t* words = words_.as<int64_t>() + row;
-      DifferentiateBlock(objective, scores + row, &shard_.labels[row], weights, rows, words);
-      tallies[thread].Count(words, rows);
+      if (!ranks) DifferentiateRows(output, scores, row, rows);
+      tallies[thread].Count(words_.as<int64_t>() + row, rows);
     }
   });
   ExponentCounts counts{};
@@ -101,7 +162,7 @@ ExponentCounts RowGradients::Compute(Objective objective, const double* scores) 
 }
 
 RowValues RowGradients::Quantize(const FixedPointScale& scale) {
-  ParallelRanges(shard_.num_rows, kTaskRows, [&](int64_t begin, int64_t end, int /*thread*/) {
+  ParallelRanges(inputs_.rows.num_rows, kTaskRows, [&](int64_t begin, int64_t end, int /*thread*/) {
     const std::span words(words_.as<int64_t>() + begin, end - begin);
     if (scale.narrow) return PackInPlace(words, scale);
     QuantizeWide(words, scale, wide_.as<GradientSum>() + begin);

@@ -8,7 +8,8 @@
 #include "worker/data/dataset.h"
 #include "worker/tree/cpu/large_buffer.h"
 #include "worker/tree/fixed_point.h"
-#include "worker/tree/objective.h"
+#include "worker/tree/kernels.h"
+#include "worker/tree/ranking.h"
 
 namespace muster {
 
@@ -24,23 +25,33 @@ using PackedSum = int64_t;
 struct RowValues {
   const PackedSum* packed = nullptr;
   const GradientSum* wide = nullptr;
+
+  GradientSum operator[](size_t row) const {
+    return packed != nullptr ? Unpack(packed[row]) : wide[row];
+  }
 };
 
 class RowGradients {
  public:
-  // `shard` outlives the object.
-  static absl::StatusOr<RowGradients> Create(const Shard& shard);
+  static absl::StatusOr<RowGradients> Create(const KernelInputs& inputs);
 
-  ExponentCounts Compute(Objective objective, const double* scores);
+  // As Kernels::ComputeGradients. `scores` holds one output's after another.
+  ExponentCounts Compute(int output, const double* scores);
   // Once after each Compute. Valid until the next.
   RowValues Quantize(const FixedPointScale& scale);
 
  private:
-  explicit RowGradients(const Shard& shard) : shard_(shard) {}
+  explicit RowGradients(const KernelInputs& inputs)
+      : inputs_(inputs), ranking_(inputs.rows, inputs.loss) {}
 
-  const Shard& shard_;
-  LargeBuffer words_;  // A row's Derivatives, which its PackedSum then replaces.
-  LargeBuffer wide_;   // Untouched, and so free, until a tree needs it.
+  void DifferentiateQueries(const double* scores);
+  void DifferentiateRows(int output, const double* scores, int64_t first, int rows);
+
+  KernelInputs inputs_;
+  RankingTables ranking_;
+  LargeBuffer shifts_;  // Each row's SoftmaxShift.
+  LargeBuffer words_;   // A row's Derivatives, which its PackedSum then replaces.
+  LargeBuffer wide_;    // Untouched, and so free, until a tree needs it.
 };
 
 }  // namespace muster

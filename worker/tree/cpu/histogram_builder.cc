@@ -23,18 +23,33 @@ MUSTER_VECTORIZED void NumberRows(std::span<const uint16_t> rows, uint32_t first
 
 }  // namespace
 
-HistogramBuilder::HistogramBuilder(const Shard& shard, const HistogramLayout& layout)
-    : layout_(layout),
-      tiles_(static_cast<int>(layout.built().size()), shard.num_rows, kMaxTileWidth,
-             /*min_stride=*/1),
+HistogramBuilder::HistogramBuilder(const KernelInputs& inputs)
+    : layout_(inputs.layout),
+      byte_tiles_(layout_.held(), inputs.features, inputs.rows.num_rows, kMaxTileWidth,
+                  /*min_stride=*/1),
+      list_tiles_(MakeListTiles(layout_.held(), inputs.features, inputs.rows)),
       scratch_(ThreadCount()) {}
 
 absl::StatusOr<std::unique_ptr<HistogramBuilder>> HistogramBuilder::Create(
-    const Shard& shard, const HistogramLayout& layout) {
-  std::unique_ptr<HistogramBuilder> builder(new HistogramBuilder(shard, layout));
-  MUSTER_ASSIGN_OR_RETURN(builder->bins_, LargeBuffer::Allocate(builder->tiles_.bytes()));
-  builder->tiles_.Fill(shard, layout.built(), builder->bins_.as<uint8_t>());
+    const KernelInputs& inputs) {
+  std::unique_ptr<HistogramBuilder> builder(new HistogramBuilder(inputs));
+  MUSTER_ASSIGN_OR_RETURN(builder->bins_, LargeBuffer::Allocate(builder->byte_tiles_.bytes()));
+  builder->byte_tiles_.Fill(inputs.rows, builder->bins_.as<uint8_t>());
   return builder;
+}
+
+void HistogramBuilder::ChooseFeatures() {
+  if (std::exchange(layout_version_, layout_.version()) == layout_.version()) return;
+  tiles_.clear();
+  for (const ByteTiles::Tile& tile : byte_tiles_.tiles()) {
+    ChosenTile chosen{.bytes = &tile};
+    for (int i = 0; i < tile.width; ++i) {
+      const int feature = byte_tiles_.features()[tile.first + i];
+      if (layout_.slots()[feature].num_bins > 0) chosen.columns.push_back(i);
+    }
+    if (!chosen.columns.empty()) tiles_.push_back(chosen);
+  }
+  for (const ListTile& tile : list_tiles_) tiles_.push_back({.list = &tile});
 }
 
 void HistogramBuilder::Build(const Round& round) {
@@ -44,7 +59,7 @@ void HistogramBuilder::Build(const Round& round) {
       job.blocks[owner * round.owner_stride] = count;
     }
   }
-  written_.assign(round.jobs.size() * layout_.built().size(), 0);
+  written_.assign(round.jobs.size() * layout_.slots().size(), 0);
   const std::vector<Task> tasks = PlanTasks(round);
   std::atomic<size_t> next = 0;
   ParallelFor(std::min(std::ssize(tasks), std::ssize(scratch_)), [&](int64_t thread, int) {
@@ -52,11 +67,11 @@ void HistogramBuilder::Build(const Round& round) {
     Scratch& scratch = scratch_[thread];
     std::optional<Target> held;
     for (size_t i = next++; i < tasks.size(); i = next++) {
-      if (held && held != tasks[i].target) Drain(round, *held, scratch.histogram);
+      if (held && held != tasks[i].target) Drain(round, *held, scratch);
       held = tasks[i].target;
       AddRows(round, tasks[i], scratch);
     }
-    if (held) Drain(round, *held, scratch.histogram);
+    if (held) Drain(round, *held, scratch);
   });
 }
 
@@ -68,7 +83,7 @@ std::vector<HistogramBuilder::Task> HistogramBuilder::PlanTasks(const Round& rou
   std::iota(jobs.begin(), jobs.end(), 0);
   std::ranges::sort(jobs, std::ranges::greater(), rows_of);
 
-  const auto tiles = static_cast<int>(tiles_.tiles().size());
+  const auto tiles = static_cast<int>(tiles_.size());
   int64_t work_left = 0;
   for (const int job : jobs) work_left += rows_of(job) * tiles;
   std::vector<Task> tasks;
@@ -91,20 +106,23 @@ std::vector<HistogramBuilder::Task> HistogramBuilder::PlanTasks(const Round& rou
   return tasks;
 }
 
-TileRows HistogramBuilder::RowsOf(const Round& round, const Target& target) const {
-  const FeatureTile& tile = tiles_.tiles()[target.tile];
-  return {bins_.as<uint8_t>() + tile.offset, tile.width, tile.stride, round.values};
+TileRows HistogramBuilder::RowsOf(const Round& round, const ChosenTile& tile) const {
+  const auto width = static_cast<int>(tile.columns.size());
+  return {bins_.as<uint8_t>() + tile.bytes->offset, width,
+          width < tile.bytes->width ? tile.columns.data() : nullptr, tile.bytes->stride,
+          round.values};
 }
 
 void HistogramBuilder::AddRows(const Round& round, const Task& task, Scratch& scratch) {
-  const TileRows source = RowsOf(round, task.target);
+  const ChosenTile& tile = tiles_[task.target.tile];
   const int node = round.jobs[task.target.job].node;
   // Rows are batched across segments, so that fetching ahead does not stop at each one's end.
   size_t batched = 0;
   const auto add_batch = [&] {
     std::span<const uint32_t> rows(scratch.rows.data(), std::exchange(batched, 0));
-    while (!(rows = rows.subspan(scratch.histogram.Add(source, rows))).empty()) {
-      Drain(round, task.target, scratch.histogram);
+    if (tile.list != nullptr) return scratch.list_histogram.Add(*tile.list, round.values, rows);
+    while (!(rows = rows.subspan(scratch.histogram.Add(RowsOf(round, tile), rows))).empty()) {
+      Drain(round, task.target, scratch);
     }
   };
   for (int segment = task.first_segment; segment < task.end_segment; ++segment) {
@@ -121,17 +139,31 @@ void HistogramBuilder::AddRows(const Round& round, const Task& task, Scratch& sc
   add_batch();
 }
 
-void HistogramBuilder::Drain(const Round& round, const Target& target, TileHistogram& histogram) {
-  const TileRows source = RowsOf(round, target);
-  const FeatureTile& tile = tiles_.tiles()[target.tile];
-  for (int i = 0; i < tile.width; ++i) {
-    const FeatureSlot& slot = layout_.built()[tile.first + i];
+void HistogramBuilder::Drain(const Round& round, const Target& target, Scratch& scratch) {
+  // Calls drain(add, bins) with a feature's place in the node's histogram.
+  const auto write = [&](int feature, auto drain) {
+    const FeatureSlot& slot = layout_.slots()[feature];
     GradientSum* block = round.jobs[target.job].blocks + slot.owner * round.owner_stride;
-    const size_t entry = target.job * layout_.built().size() + tile.first + i;
+    const size_t entry = target.job * layout_.slots().size() + feature;
     std::unique_lock lock(locks_[entry % locks_.size()], std::defer_lock);
     if (target.shared) lock.lock();
-    histogram.Drain(source, i, /*add=*/std::exchange(written_[entry], 1) != 0,
-                    {block + slot.offset, static_cast<size_t>(slot.num_bins)});
+    drain(std::exchange(written_[entry], 1) != 0, std::span(block + slot.offset, slot.num_bins));
+  };
+  const ChosenTile& tile = tiles_[target.tile];
+  if (tile.list != nullptr) {
+    for (const ListTile::Feature& feature : tile.list->features) {
+      write(feature.feature, [&](bool add, std::span<GradientSum> bins) {
+        scratch.list_histogram.Read(feature, add, bins);
+      });
+    }
+    return scratch.list_histogram.Clear(*tile.list);
+  }
+  const TileRows source = RowsOf(round, tile);
+  for (int i = 0; i < source.width; ++i) {
+    write(byte_tiles_.features()[tile.bytes->first + tile.columns[i]],
+          [&](bool add, std::span<GradientSum> bins) {
+            scratch.histogram.Drain(source, i, add, bins);
+          });
   }
 }
 

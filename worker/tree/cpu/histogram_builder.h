@@ -9,6 +9,7 @@
 #include <absl/status/statusor.h>
 
 #include "worker/tree/cpu/large_buffer.h"
+#include "worker/tree/cpu/list_histogram.h"
 #include "worker/tree/cpu/row_partition.h"
 #include "worker/tree/cpu/tile_histogram.h"
 #include "worker/tree/feature_tiles.h"
@@ -26,15 +27,21 @@ class HistogramBuilder {
     RowValues values;
   };
 
-  // `layout` outlives the builder.
-  static absl::StatusOr<std::unique_ptr<HistogramBuilder>> Create(const Shard& shard,
-                                                                  const HistogramLayout& layout);
+  static absl::StatusOr<std::unique_ptr<HistogramBuilder>> Create(const KernelInputs& inputs);
 
+  // Takes up the layout's choice of features.
+  void ChooseFeatures();
   void Build(const Round& round);
 
  private:
   static constexpr int kBatchRows = 4096;
 
+  // A tile that has chosen features: one of the two pointers is null.
+  struct ChosenTile {
+    const ByteTiles::Tile* bytes = nullptr;
+    const ListTile* list = nullptr;
+    std::vector<uint8_t> columns;  // The chosen features' places in a tile of bytes.
+  };
   // One node's histograms for one tile.
   struct Target {
     int job;
@@ -50,19 +57,23 @@ class HistogramBuilder {
   };
   struct Scratch {
     TileHistogram histogram;
+    ListHistogram list_histogram;
     std::array<uint32_t, kBatchRows + TileHistogram::kLookahead> rows{};
   };
 
-  HistogramBuilder(const Shard& shard, const HistogramLayout& layout);
+  explicit HistogramBuilder(const KernelInputs& inputs);
 
   std::vector<Task> PlanTasks(const Round& round) const;
-  TileRows RowsOf(const Round& round, const Target& target) const;
+  TileRows RowsOf(const Round& round, const ChosenTile& tile) const;
   void AddRows(const Round& round, const Task& task, Scratch& scratch);
-  void Drain(const Round& round, const Target& target, TileHistogram& histogram);
+  void Drain(const Round& round, const Target& target, Scratch& scratch);
 
   const HistogramLayout& layout_;
-  FeatureTiles tiles_;
+  ByteTiles byte_tiles_;
   LargeBuffer bins_;
+  std::vector<ListTile> list_tiles_;
+  std::vector<ChosenTile> tiles_;
+  int64_t layout_version_ = 0;
   std::vector<Scratch> scratch_;  // By thread.
   // By job, then feature: whether it has been written. In a shared target, entry i and its bins are
   // guarded by locks_[i % locks_.size()].

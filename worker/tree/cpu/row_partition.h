@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "worker/data/dataset.h"
-#include "worker/tree/kernels.h"
+#include "worker/tree/binned_tree.h"
+#include "worker/tree/cpu/split_range.h"
+#include "worker/tree/sampling.h"
 
 namespace muster {
 
@@ -16,14 +18,18 @@ namespace muster {
 // and a row's number takes 16 bits.
 class RowPartition {
  public:
-  // `shard` outlives the partition.
-  explicit RowPartition(const Shard& shard);
+  // Both arguments outlive the partition.
+  RowPartition(const Shard& shard, std::span<const FeatureBins> features);
 
-  // Puts every row in the root.
-  void Reset();
+  // Puts in the root the rows whose numbers in the table are in `bag`.
+  void Reset(const Draw& bag = {});
+  // Puts in the root the rows that the last Reset left out.
+  void ResetToOutOfBag();
   // A node may be split in the call that makes it, if it comes later in `splits`.
   void Split(std::span<const RowSplit> splits);
-  void AddValues(std::span<const LeafPart> parts, std::span<double> scores) const;
+  void AddValues(std::span<const LeafPart> parts, double* scores) const;
+  // Splits the root all the way and adds the leaves.
+  void AddTree(const BinnedTree& tree, double* scores);
 
   int segments() const { return segments_; }
   int64_t first_row(int segment) const { return segment * segment_rows_; }
@@ -40,13 +46,24 @@ class RowPartition {
     uint32_t size;
   };
 
+  // A thread's room to turn any other split into one on bytes.
+  struct Marks {
+    std::vector<uint8_t> goes_right;  // By row of the segment.
+    std::vector<uint8_t> listed;      // By bin. All zero between splits.
+  };
+
+  uint32_t SegmentSize(int segment) const;
+  const uint8_t* Mark(const RowSplit& split, int segment, Marks& marks) const;
+
   const Shard& shard_;
+  std::span<const FeatureBins> features_;
   int64_t segment_rows_;
   int segments_;
   // A split reads its rows from one of these and writes its children's to the other.
   std::vector<uint16_t> order_[2];
   std::vector<uint8_t> side_;               // By node: which of order_ holds its rows.
   std::vector<std::vector<Range>> ranges_;  // By segment, then node.
+  std::vector<Marks> marks_;                // By thread.
 };
 
 }  // namespace muster

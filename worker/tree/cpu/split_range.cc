@@ -13,7 +13,7 @@ namespace muster::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-uint32_t SplitRange(std::span<const uint16_t> rows, const uint8_t* column, BinTest test,
+uint32_t SplitRange(std::span<const uint16_t> rows, const uint8_t* column, ByteTest test,
                     uint16_t* out) {
   const hn::ScalableTag<uint32_t> tag;
   const hn::Rebind<int32_t, decltype(tag)> signed_tag;
@@ -23,8 +23,8 @@ uint32_t SplitRange(std::span<const uint16_t> rows, const uint8_t* column, BinTe
   const auto store = [&](auto numbers, uint16_t* to) HWY_ATTR {
     hn::StoreU(hn::DemoteTo(row_tag, hn::BitCast(signed_tag, numbers)), row_tag, to);
   };
-  const auto shift = hn::Set(bin_tag, test.shift());
-  const auto limit = hn::Set(signed_tag, test.limit());
+  const auto shift = hn::Set(bin_tag, test.shift);
+  const auto limit = hn::Set(signed_tag, test.limit);
 
   // So few rows seldom share a cache line, and the processor cannot foresee theirs.
   if (rows.size() < 4096) {
@@ -72,7 +72,7 @@ namespace muster {
 
 HWY_EXPORT(SplitRange);
 
-uint32_t SplitRange(std::span<const uint16_t> rows, const uint8_t* column, BinTest test,
+uint32_t SplitRange(std::span<const uint16_t> rows, const uint8_t* column, ByteTest test,
                     uint16_t* out) {
   return HWY_DYNAMIC_DISPATCH(SplitRange)(rows, column, test, out);
 }

@@ -7,13 +7,15 @@
 #include "worker/tree/cpu/parallel.h"
 #include "worker/tree/cpu/prefetch.h"
 #include "worker/tree/cpu/vectorize.h"
+#include "worker/tree/split/category_splits.h"
+#include "worker/tree/split/numeric_splits.h"
 
 namespace muster {
 namespace {
 
-constexpr size_t kTaskFeatures = 32;
+constexpr size_t kTaskBins = 32 * kByteBins;
 
-// Most features cannot beat the best so far even with no limit on a leaf's size and no L1 penalty,
+// Most features cannot beat the best so far even with no limit on a leaf and no L1 penalty,
 // and that takes a quarter of the time to show. It works in fixed-point units, which doubles hold
 // exactly on a narrow scale.
 class Screen {
@@ -63,23 +65,62 @@ class Screen {
 };
 
 // Scores every candidate with missing values on one side, and returns the highest score.
-[[gnu::always_inline]] inline double ScoreBins(const FeatureSplits splits,
+template <bool kClamped>
+[[gnu::always_inline]] inline double ScoreBins(const NumericSplits splits,
                                                const LeafFormulas formulas, bool missing_left,
-                                               double* scores) {
+                                               double* __restrict scores) {
   // Scores are not negative, so they compare as integers, whose maximum is easier to vectorise.
   int64_t highest = 0;
   const int count = splits.Count(missing_left);
   for (int bin = 0; bin < count; ++bin) {
-    scores[bin] = splits.Score(formulas, bin, missing_left);
+    scores[bin] = splits.Score<kClamped>(formulas, bin, missing_left);
     highest = std::max(highest, std::bit_cast<int64_t>(scores[bin]));
   }
   return std::bit_cast<double>(highest);
 }
 
+// A thread's room for one feature, by bin.
+struct Scratch {
+  std::vector<int64_t> rows;
+  std::vector<double> missing_left;
+  std::vector<double> missing_right;
+};
+
 // Replaces `best` if the feature has a higher score.
-MUSTER_VECTORIZED void SearchFeature(const SearchJob& job, int64_t node_rows,
-                                     const FeatureSlot& slot, const LeafFormulas& formulas,
-                                     const Screen& screen, SplitRecord& best) {
+MUSTER_VECTORIZED void SearchNumeric(const FeatureSlot& slot, const GradientSum* sums,
+                                     int64_t node_rows, const LeafFormulas& formulas,
+                                     SplitRecord& best) {
+  thread_local Scratch scratch;
+  const int bins = slot.num_bins;
+  if (std::ssize(scratch.rows) < bins) {
+    scratch = {std::vector<int64_t>(bins), std::vector<double>(bins), std::vector<double>(bins)};
+  }
+  const RowEstimate estimate({sums[bins - 1], node_rows});
+  int64_t* const rows = scratch.rows.data();
+  int64_t running = rows[0] = estimate(sums[0].hessian);
+#pragma omp simd reduction(inscan, + : running)
+  for (int b = 1; b < bins; ++b) {
+    running += estimate(sums[b].hessian - sums[b - 1].hessian);
+#pragma omp scan inclusive(running)
+    rows[b] = running;
+  }
+
+  const NumericSplits splits(slot, sums, rows, node_rows);
+  double* const left = scratch.missing_left.data();
+  double* const right = scratch.missing_right.data();
+  const double highest = formulas.clamped()
+                             ? std::max(ScoreBins<true>(splits, formulas, true, left),
+                                        ScoreBins<true>(splits, formulas, false, right))
+                             : std::max(ScoreBins<false>(splits, formulas, true, left),
+                                        ScoreBins<false>(splits, formulas, false, right));
+  if (highest <= best.score) return;
+  int winner = 0;
+  while ((splits.MissingLeft(winner) ? left : right)[splits.Bin(winner)] != highest) ++winner;
+  best = splits.Record(winner, highest);
+}
+
+[[gnu::always_inline]] inline const GradientSum* CompleteHistogram(const SearchJob& job,
+                                                                   const FeatureSlot& slot) {
   const int bins = slot.num_bins;
   GradientSum* sums = job.histogram + slot.offset;
   const GradientSum* source = job.source + slot.offset;
@@ -96,62 +137,56 @@ MUSTER_VECTORIZED void SearchFeature(const SearchJob& job, int64_t node_rows,
 
   Prefetch(source + bins, bins * sizeof(GradientSum));  // The next feature.
 
-  if (!screen.MayBeat(best.score, sums, slot)) return;
+  return sums;
+}
 
-  const RowEstimate estimate(node_rows, sums[bins - 1]);
-  int64_t rows[kByteBins];
-  int64_t running = rows[0] = estimate(sums[0].hessian);
-#pragma omp simd reduction(inscan, + : running)
-  for (int b = 1; b < bins; ++b) {
-    running += estimate(sums[b].hessian - sums[b - 1].hessian);
-#pragma omp scan inclusive(running)
-    rows[b] = running;
+MUSTER_VECTORIZED SplitRecord SearchFeatures(const SearchJob& job,
+                                             std::span<const FeatureSlot> slots,
+                                             const LeafFormulas& formulas, const Screen& screen) {
+  const int64_t node_rows = RowCountOf(job.histogram);
+  SplitRecord best;
+  for (const FeatureSlot& slot : slots) {
+    const GradientSum* sums = CompleteHistogram(job, slot);
+    if (!job.features.Has(slot.feature)) continue;
+    if (slot.is_categorical()) {
+      const SplitRecord split = CategorySplits(slot, sums, node_rows, formulas).Best();
+      if (split.score > best.score) best = split;
+    } else if (screen.MayBeat(best.score, sums, slot)) {
+      SearchNumeric(slot, sums, node_rows, formulas, best);
+    }
   }
-
-  const FeatureSplits splits(sums, rows, slot.value_bins, bins, node_rows);
-  double missing_left[kByteBins];
-  double missing_right[kByteBins];
-  const double highest = std::max(ScoreBins(splits, formulas, true, missing_left),
-                                  ScoreBins(splits, formulas, false, missing_right));
-  if (highest <= best.score) return;
-  int winner = 0;
-  while ((splits.MissingLeft(winner) ? missing_left : missing_right)[splits.Bin(winner)] !=
-         highest) {
-    ++winner;
-  }
-  best = splits.Record(slot.feature, winner, highest);
+  return best;
 }
 
 }  // namespace
 
-void SearchSplits(std::span<const SearchJob> jobs, std::span<const FeatureSlot> owned,
-                  const SplitParams& params, const FixedPointScale& scale, SplitRecord* best) {
-  const LeafFormulas formulas(params, scale);
-  const Screen screen(params, scale);
-  std::vector<int64_t> rows;
-  for (const SearchJob& job : jobs) {
-    *job.histogram = job.Entry(0);
-    rows.push_back(RowCountOf(job.histogram));
-  }
-  // A task takes two jobs, since a node's histogram is mostly read again for its sibling's.
-  const size_t runs = (owned.size() + kTaskFeatures - 1) / kTaskFeatures;
+void SearchSplits(std::span<const SearchJob> jobs, const HistogramLayout& layout,
+                  const LeafFormulas& formulas, const FixedPointScale& scale, SplitChoice* best) {
+  for (const SearchJob& job : jobs) *job.histogram = job.Entry(0);
+  const Screen screen(formulas.params(), scale);
+  const std::span<const FeatureSlot> owned = layout.owned();
+  // A task takes two jobs, since a node's histogram is mostly read again for its sibling's. The
+  // longer its run of features, the more of them the screen dismisses.
   const size_t pairs = (jobs.size() + 1) / 2;
+  const size_t runs = std::min(owned.size(), (layout.block_size() + kTaskBins - 1) / kTaskBins);
   std::vector<SplitRecord> found(jobs.size() * runs);
   ParallelFor(pairs * runs, [&](size_t task, int /*thread*/) {
     const size_t run = task % runs;
+    const std::span slots(owned.begin() + run * owned.size() / runs,
+                          owned.begin() + (run + 1) * owned.size() / runs);
     const size_t first_job = task / runs * 2;
-    for (size_t job = first_job; job < std::min(first_job + 2, jobs.size()); ++job) {
-      if (formulas.TooSmallToSplit(rows[job])) continue;
-      SplitRecord record;
-      for (size_t f = run * owned.size() / runs; f < (run + 1) * owned.size() / runs; ++f) {
-        SearchFeature(jobs[job], rows[job], owned[f], formulas, screen, record);
-      }
-      found[job * runs + run] = record;
+    for (size_t i = first_job; i < std::min(first_job + 2, jobs.size()); ++i) {
+      if (formulas.TooSmallToSplit(RowCountOf(jobs[i].histogram))) continue;
+      found[i * runs + run] =
+          SearchFeatures(jobs[i], slots, formulas.Within(jobs[i].range), screen);
     }
   });
-  std::fill_n(best, jobs.size(), SplitRecord());
-  for (size_t i = 0; i < found.size(); ++i) {
-    if (found[i].Beats(best[i / runs])) best[i / runs] = found[i];
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    SplitRecord winner;
+    for (const SplitRecord& split : std::span(found).subspan(i * runs, runs)) {
+      if (split.Beats(winner)) winner = split;
+    }
+    best[i] = Choose(winner, layout.slots().data(), jobs[i].histogram, formulas);
   }
 }
 

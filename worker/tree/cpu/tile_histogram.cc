@@ -17,7 +17,7 @@ namespace {
 using WideSum [[gnu::vector_size(16), gnu::may_alias]] = int64_t;
 
 // The hot loop of training, unrolled for each width of tile.
-template <typename Sum, int kWidth>
+template <typename Sum, bool kPicked, int kWidth>
 size_t AddRows(const TileRows& tile, std::span<const uint32_t> rows, const Sum* values,
                Sum* histograms, int64_t& packed_magnitude) {
   const uint8_t* const bins = tile.bins;
@@ -27,6 +27,9 @@ size_t AddRows(const TileRows& tile, std::span<const uint32_t> rows, const Sum* 
     __builtin_prefetch(values + row);
   };
   for (const uint32_t row : std::span(rows.data(), TileHistogram::kLookahead)) fetch(row);
+
+  uint8_t columns[kWidth] = {};
+  if constexpr (kPicked) std::copy_n(tile.columns, kWidth, columns);
 
   int64_t magnitude = packed_magnitude;
   for (const uint32_t& row : rows) {
@@ -39,7 +42,7 @@ size_t AddRows(const TileRows& tile, std::span<const uint32_t> rows, const Sum* 
     const uint8_t* row_bins = bins + row * stride;
 #pragma GCC unroll 32
     for (int f = 0; f < kWidth; ++f) {
-      (histograms + f * TileHistogram::kFeatureStride)[row_bins[f]] += value;
+      (histograms + f * TileHistogram::kFeatureStride)[row_bins[kPicked ? columns[f] : f]] += value;
     }
   }
   packed_magnitude = magnitude;
@@ -47,11 +50,12 @@ size_t AddRows(const TileRows& tile, std::span<const uint32_t> rows, const Sum* 
 }
 
 template <typename Sum>
-auto AddRowsOfWidth(int width) {
-  static constexpr auto kByWidth = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    return std::array{&AddRows<Sum, kIndex + 1>...};
+auto AddRowsFor(const TileRows& tile) {
+  static constexpr auto kLoops = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    return std::array{std::array{&AddRows<Sum, false, kIndex + 1>...},
+                      std::array{&AddRows<Sum, true, kIndex + 1>...}};
   }(std::make_integer_sequence<int, kMaxTileWidth>());
-  return kByWidth[width - 1];
+  return kLoops[tile.columns != nullptr ? 1 : 0][tile.width - 1];
 }
 
 MUSTER_VECTORIZED void DrainPacked(PackedSum* bins, bool add, std::span<GradientSum> out) {
@@ -76,12 +80,10 @@ MUSTER_VECTORIZED void DrainPacked(PackedSum* bins, bool add, std::span<Gradient
 
 size_t TileHistogram::Add(const TileRows& tile, std::span<const uint32_t> rows) {
   if (tile.values.packed != nullptr) {
-    return AddRowsOfWidth<PackedSum>(tile.width)(tile, rows, tile.values.packed, packed_,
-                                                 packed_magnitude_);
+    return AddRowsFor<PackedSum>(tile)(tile, rows, tile.values.packed, packed_, packed_magnitude_);
   }
-  return AddRowsOfWidth<WideSum>(tile.width)(tile, rows,
-                                             reinterpret_cast<const WideSum*>(tile.values.wide),
-                                             reinterpret_cast<WideSum*>(wide_), packed_magnitude_);
+  return AddRowsFor<WideSum>(tile)(tile, rows, reinterpret_cast<const WideSum*>(tile.values.wide),
+                                   reinterpret_cast<WideSum*>(wide_), packed_magnitude_);
 }
 
 void TileHistogram::Drain(const TileRows& tile, int feature, bool add, std::span<GradientSum> out) {

@@ -14,7 +14,8 @@ inline constexpr int kMaxTileWidth = 32;
 // The rows that a histogram is built from.
 struct TileRows {
   const uint8_t* bins;
-  int width;
+  int width;               // How many features are wanted.
+  const uint8_t* columns;  // Their places in a row, or null if they are its first.
   int stride;
   RowValues values;
 };

@@ -1,89 +1,114 @@
 #include "worker/tree/cuda/cuda_kernels.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "common/status.h"
+#include "worker/tree/cuda/device_shard.h"
 #include "worker/tree/cuda/gpu.h"
-#include "worker/tree/feature_tiles.h"
+#include "worker/tree/cuda/gpu_arrays.h"
 
 namespace muster {
 namespace {
 
-// AddRowsKernel: enough blocks to fill a large GPU, each with enough rows to pay for its clearing
-// and flushing.
+// Adding rows to histograms: enough blocks to fill a large GPU, each with enough rows to pay for
+// its clearing and flushing.
 constexpr uint64_t kHistogramBlocks = 1024;
 constexpr uint64_t kMinHistogramBlockRows = 4096;
+
+// The longest list of jobs. CUDA copies up to 64 KiB without waiting for the stream.
+constexpr size_t kJobBytes = 64 << 10;
+static_assert(kMaxRoundWidth * std::max({sizeof(PartitionKernel::Job), 2 * sizeof(HistogramJob),
+                                         2 * sizeof(SearchJob)}) <=
+              kJobBytes);
 
 uint32_t Blocks(uint64_t items, uint64_t per_block) { return (items + per_block - 1) / per_block; }
 
 class CudaKernels final : public Kernels {
  public:
+  // Allocates everything that the rounds need: freeing waits for the stream, which can be stuck in
+  // a collective.
   CudaKernels(const KernelInputs& inputs, Gpu& gpu)
-      : inputs_(inputs), gpu_(gpu), rows_(static_cast<uint32_t>(inputs.rows.num_rows)) {}
+      : inputs_(inputs),
+        gpu_(gpu),
+        arrays_(gpu),
+        shard_(inputs, arrays_),
+        rows_(static_cast<uint32_t>(inputs.rows.num_rows)) {
+    const size_t outputs = inputs.loss.outputs;
+    scores_ = arrays_.New<double>(outputs * rows_);
+    if (scores_ != nullptr) gpu.Zero(scores_, outputs * rows_ * sizeof(double));
+    arrays_.Write(scores_, inputs.rows.initial_scores);
+    shifts_ = arrays_.New<double>(outputs > 1 ? rows_ : 0);
+    loss_rows_ = {inputs.loss,   rows_,          scores_,
+                  shard_.labels, shard_.weights, arrays_.New<Derivatives>(rows_)};
+    if (inputs.loss.objective == Objective::kLambdarank) {
+      const RankingTables tables(inputs.rows, inputs.loss);
+      rank_ = {loss_rows_,
+               static_cast<uint32_t>(tables.inverse_ideal_gains.size()),
+               arrays_.Place(inputs.rows.query_starts),
+               arrays_.Place(tables.discounts),
+               arrays_.Place(tables.inverse_ideal_gains),
+               arrays_.New<double>(size_t{rows_} * RankedQuery::kScratchPerRow)};
+    }
 
-  absl::Status Initialize() {
-    const Shard& shard = inputs_.rows;
-    const HistogramLayout& layout = inputs_.layout;
-    const FeatureTiles tiles(static_cast<int>(layout.built().size()), rows_,
-                             AddRowsKernel::kTileWidth, AddRowsKernel::kTileWidth);
-    std::vector<uint8_t> tiled(tiles.bytes());
-    tiles.Fill(shard, layout.built(), tiled.data());
-    tile_count_ = tiles.tiles().size();
-
-    tiled_bins_ = Place<uint8_t>(tiled);
-    tiles_ = Place<FeatureTile>(tiles.tiles());
-    for (const BinColumn& column : shard.columns) columns_.push_back(Place<uint8_t>(column.bytes));
-    labels_ = Place<double>(shard.labels);
-    if (!shard.weights.empty()) weights_ = Place<double>(shard.weights);
-    scores_ = Place<double>(std::vector(rows_, inputs_.starting_score));
-    built_ = Place(layout.built());
-    owned_ = Place(layout.owned());
-    derivatives_ = NewArray<Derivatives>(rows_);
-    for (uint32_t*& order : order_) order = NewArray<uint32_t>(rows_);
-
-    // Everything that the rounds need, so that they allocate nothing: freeing waits for the stream,
-    // which can be stuck in a collective.
-    sides_ = NewArray<SideCounts>(kMaxRoundWidth);
-    found_ = NewArray<SplitRecord>(2 * kMaxRoundWidth * layout.owned().size());
-    jobs_ = NewArray<std::byte>(kJobBytes);
-    MUSTER_ASSIGN_OR_RETURN(host_sides_, gpu_.AllocatePinned(kMaxRoundWidth * sizeof(SideCounts)));
-    return status();
+    const size_t held = inputs.layout.held().size();
+    const size_t nodes = 2 * inputs.max_round_width;
+    for (uint32_t*& order : order_) order = arrays_.New<uint32_t>(rows_);
+    sides_ = arrays_.New<SideCounts>(inputs.max_round_width);
+    host_sides_ = arrays_.NewPinned<SideCounts>(inputs.max_round_width);
+    slots_ = arrays_.New<FeatureSlot>(inputs.features.size());
+    built_ = arrays_.New<FeatureSlot>(held);
+    owned_ = arrays_.New<FeatureSlot>(held);
+    totals_ = arrays_.New<GradientSum>(nodes);
+    running_rows_ = arrays_.New<int64_t>(nodes * inputs.layout.capacity());
+    found_ = arrays_.New<SplitRecord>(nodes * held);
+    jobs_ = arrays_.New<std::byte>(kJobBytes);
+    tree_splits_ = arrays_.New<RowSplit>(inputs.max_leaves);
+    tree_nodes_ = arrays_.New<WalkTreeKernel::Node>(2 * inputs.max_leaves);
   }
 
   Stream stream() override { return gpu_.stream(); }
-
-  absl::Status status() override {
-    status_.Update(gpu_.status());
-    return status_;
-  }
+  absl::Status status() override { return arrays_.status(); }
 
   absl::StatusOr<void*> Allocate(size_t bytes) override {
-    MUSTER_ASSIGN_OR_RETURN(Gpu::Buffer buffer, gpu_.Allocate(bytes));
-    return buffers_.emplace_back(std::move(buffer)).get();
+    void* memory = arrays_.New<std::byte>(bytes);
+    MUSTER_RETURN_IF_ERROR(status());
+    return memory;
   }
 
   absl::Status ReserveDownload(size_t bytes) override {
-    MUSTER_ASSIGN_OR_RETURN(download_, gpu_.AllocatePinned(bytes));
-    return absl::OkStatus();
+    download_ = arrays_.NewPinned<std::byte>(bytes);
+    return status();
   }
 
   const void* Download(const void* data, size_t bytes) override {
-    gpu_.Copy(download_.get(), data, bytes);
-    return download_.get();
+    gpu_.Copy(download_, data, bytes);
+    return download_;
   }
 
-  void ComputeGradients(ExponentCounts* counts) override {
+  void ComputeGradients(int output, ExponentCounts* counts) override {
+    output_ = output;
     gpu_.Zero(counts, sizeof(ExponentCounts));
-    gpu_.Launch(GradientKernel{inputs_.objective, rows_, scores_, labels_, weights_, derivatives_,
-                               order_[0], counts},
+    gpu_.Launch(rank_, Blocks(rank_.queries, RankKernel::kThreads));
+    gpu_.Launch(GradientKernel{loss_rows_, output, shifts_, order_[0], counts},
                 Blocks(rows_, GradientKernel::kBlockRows));
   }
 
-  void StartTree(const FixedPointScale& scale) override {
+  void StartTree(const FixedPointScale& scale, const Draw& bag) override {
+    const HistogramLayout& layout = inputs_.layout;
+    if (std::exchange(layout_version_, layout.version()) != layout.version()) {
+      arrays_.Write(slots_, layout.slots());
+      arrays_.Write(built_, layout.built());
+      arrays_.Write(owned_, layout.owned());
+    }
     scale_ = scale;
     nodes_.assign(1, {.rows = rows_});
-    last_splits_.clear();
+    unsettled_.clear();
+    if (bag.is_everything()) return;
+    nodes_[0] = {0, rows_, /*side=*/1, sides_};
+    unsettled_.push_back(0);
+    Partition({{0, rows_, order_[0], order_[1]}}, Blocks(rows_, PartitionKernel::kBlockRows), bag);
   }
 
   void SplitRows(std::span<const RowSplit> splits) override {
@@ -96,22 +121,20 @@ class CudaKernels final : public Kernels {
       nodes_.resize(std::max<size_t>(nodes_.size(), split.left_child + 2));
       nodes_[split.left_child] = nodes_[split.left_child + 1] = child;
       nodes_[split.left_child + 1].right = true;
-      jobs.push_back({blocks, parent.rows, OrderOf(parent), OrderOf(child), columns_[split.feature],
-                      split.test});
+      unsettled_.insert(unsettled_.end(), {split.left_child, split.left_child + 1});
+      jobs.push_back({blocks, parent.rows, OrderOf(parent), OrderOf(child),
+                      shard_.columns + split.feature, split.rule});
       blocks += Blocks(parent.rows, PartitionKernel::kBlockRows);
     }
-    const size_t bytes = splits.size() * sizeof(SideCounts);
-    gpu_.Zero(sides_, bytes);
-    gpu_.Launch(PartitionKernel{Send<PartitionKernel::Job>(jobs), sides_}, blocks);
-    gpu_.Copy(host_sides_.get(), sides_, bytes);
-    last_splits_.assign(splits.begin(), splits.end());
+    Partition(jobs, blocks, {});
   }
 
   void BuildHistograms(std::span<const BuildJob> builds, size_t owner_stride) override {
-    uint64_t rows = 0;
-    for (const BuildJob& build : builds) rows += nodes_[build.node].rows;
-    const auto block_rows = static_cast<uint32_t>(std::clamp<uint64_t>(
-        rows * tile_count_ / kHistogramBlocks, kMinHistogramBlockRows, INT32_MAX));
+    uint64_t work = 0;
+    for (const BuildJob& build : builds) work += nodes_[build.node].rows;
+    work *= shard_.byte_tile_count + shard_.list_tile_count;
+    const auto block_rows = static_cast<uint32_t>(
+        std::clamp<uint64_t>(work / kHistogramBlocks, kMinHistogramBlockRows, 1 << 30));
     std::vector<HistogramJob> jobs;
     uint32_t runs = 0;
     for (const BuildJob& build : builds) {
@@ -123,48 +146,65 @@ class CudaKernels final : public Kernels {
     const HistogramLayout& layout = inputs_.layout;
     const auto features = static_cast<int>(layout.built().size());
     const auto block_size = static_cast<uint32_t>(layout.block_size());
-    const HistogramRound round{Send<HistogramJob>(jobs), built_, features, owner_stride};
+    const HistogramRound round{
+        Send<HistogramJob>(jobs), built_, features, slots_, owner_stride, totals_};
     const uint32_t parts = Blocks(block_size, ClearHistogramsKernel::kBlockEntries);
     gpu_.Launch(ClearHistogramsKernel{round, block_size, parts},
                 jobs.size() * layout.owners() * parts);
     gpu_.Launch(
-        AddRowsKernel{round, tiles_, tile_count_, block_rows, tiled_bins_, derivatives_, scale_},
-        runs * tile_count_);
-    gpu_.Launch(RunningTotalsKernel{round}, jobs.size() * features);
+        AddRowsKernel{round, shard_.byte_tiles, shard_.byte_tile_features, shard_.byte_tile_count,
+                      block_rows, shard_.tiled_bins, loss_rows_.derivatives, scale_},
+        runs * shard_.byte_tile_count);
+    if (shard_.list_tile_count > 0) {
+      gpu_.Zero(totals_, jobs.size() * sizeof(GradientSum));
+      gpu_.Launch(AddListedRowsKernel{round, shard_.list_tiles, shard_.list_tile_count, block_rows,
+                                      loss_rows_.derivatives, scale_},
+                  runs * shard_.list_tile_count);
+    }
+    gpu_.Launch(RunningTotalsKernel{round, shard_.columns}, jobs.size() * features);
   }
 
-  void FindSplits(std::span<const SearchJob> jobs, SplitRecord* best) override {
+  void FindSplits(std::span<const SearchJob> jobs, const LeafFormulas& formulas,
+                  SplitChoice* best) override {
     const SearchJob* sent = Send(jobs).jobs;
     const auto features = static_cast<int>(inputs_.layout.owned().size());
-    gpu_.Launch(
-        SearchFeatureKernel{sent, owned_, features, LeafFormulas(inputs_.split, scale_), found_},
-        jobs.size() * features);
-    gpu_.Launch(ChooseFeatureKernel{sent, found_, features, best}, jobs.size());
+    gpu_.Launch(SearchFeatureKernel{sent, owned_, features, formulas, inputs_.layout.block_size(),
+                                    running_rows_, found_},
+                jobs.size() * features);
+    gpu_.Launch(ChooseFeatureKernel{sent, found_, features, slots_, formulas, best}, jobs.size());
+  }
+
+  void CountResiduals(std::span<const LeafPart> parts, std::span<const KeyPrefixes> leaves,
+                      int bytes_known, KeyCounts* counts) override {
+    gpu_.Zero(counts, leaves.size() * sizeof(KeyCounts));
+    LaunchOverParts(
+        parts, leaves,
+        CountResidualsKernel{
+            {}, shard_.labels, scores_, loss_rows_.derivatives, scale_, bytes_known, counts});
   }
 
   void FinishTree(std::span<const LeafPart> parts, int leaves, int64_t* leaf_rows) override {
-    SettleNodes();
+    LaunchOverParts(parts, {}, AddValuesKernel{{}, ScoresOf(output_)});
     std::vector<int64_t> counts(leaves);
-    while (!parts.empty()) {
-      const size_t batch = std::min(parts.size(), kJobBytes / sizeof(AddValuesKernel::Job));
-      std::vector<AddValuesKernel::Job> jobs;
-      uint32_t blocks = 0;
-      for (const LeafPart& part : parts.first(batch)) {
-        const Node& node = nodes_[part.node];
-        counts[part.leaf] += node.rows;
-        jobs.push_back({blocks, node.rows, OrderOf(node), part.value});
-        blocks += Blocks(node.rows, AddValuesKernel::kBlockRows);
-      }
-      gpu_.Launch(AddValuesKernel{Send<AddValuesKernel::Job>(jobs), scores_}, blocks);
-      parts = parts.subspan(batch);
-    }
-    gpu_.Copy(leaf_rows, counts.data(), counts.size() * sizeof(int64_t));
+    for (const LeafPart& part : parts) counts[part.leaf] += nodes_[part.node].rows;
+    arrays_.Write(leaf_rows, counts);
+  }
+
+  void AddTree(int output, const BinnedTree& tree, Rows which) override {
+    std::vector<WalkTreeKernel::Node> nodes(2 * tree.splits.size() + 1);
+    for (int i = 0; i < std::ssize(tree.splits); ++i) nodes[tree.splits[i].node] = {i, 0};
+    for (const LeafPart& leaf : tree.leaves) nodes[leaf.node] = {-1, leaf.value};
+    arrays_.Write(tree_splits_, tree.splits);
+    arrays_.Write(tree_nodes_, nodes);
+    // Rows out of the bag follow the root's, where no split has touched them.
+    const bool all = which == Rows::kAll;
+    const uint32_t rows = all ? rows_ : rows_ - nodes_[0].rows;
+    gpu_.Launch(WalkTreeKernel{tree_splits_, tree_nodes_, shard_.columns,
+                               all ? nullptr : order_[1] + nodes_[0].rows, rows, ScoresOf(output)},
+                Blocks(rows, WalkTreeKernel::kThreads));
   }
 
  private:
-  // The largest list of jobs, and small enough for CUDA to copy it without waiting for the stream.
-  static constexpr size_t kJobBytes = 2 * kMaxRoundWidth * sizeof(HistogramJob);
-
   // A node's range in order_[side]. Until it is settled that is its parent's range, and `sides`
   // says on the device where it divides.
   struct Node {
@@ -176,75 +216,94 @@ class CudaKernels final : public Kernels {
   };
 
   uint32_t* OrderOf(const Node& node) const { return order_[node.side] + node.begin; }
+  double* ScoresOf(int output) const { return scores_ + size_t{rows_} * output; }
+
+  void Partition(const std::vector<PartitionKernel::Job>& jobs, uint32_t blocks, const Draw& bag) {
+    const size_t bytes = jobs.size() * sizeof(SideCounts);
+    gpu_.Zero(sides_, bytes);
+    gpu_.Launch(
+        PartitionKernel{Send<PartitionKernel::Job>(jobs), sides_, bag, inputs_.rows.first_row},
+        blocks);
+    gpu_.Copy(host_sides_, sides_, bytes);
+  }
 
   // Takes in the counts from the last partition, which the caller has waited for.
   void SettleNodes() {
-    const auto* sides = static_cast<const SideCounts*>(host_sides_.get());
-    for (size_t i = 0; i < last_splits_.size(); ++i) {
-      Node* children = &nodes_[last_splits_[i].left_child];
-      const Node both = children[0];
-      children[0] = {both.begin, sides[i].left, both.side};
-      children[1] = {both.begin + sides[i].left, sides[i].right, both.side};
+    for (const int id : std::exchange(unsettled_, {})) {
+      Node& node = nodes_[id];
+      const SideCounts sides = host_sides_[node.sides - sides_];
+      node = node.right ? Node{node.begin + sides.left, sides.right, node.side}
+                        : Node{node.begin, sides.left, node.side};
     }
-    last_splits_.clear();
   }
 
-  // Null on failure, which status() then reports.
-  template <typename T>
-  T* NewArray(size_t count) {
-    const absl::StatusOr<void*> memory = Allocate(count * sizeof(T));
-    status_.Update(memory.status());
-    return static_cast<T*>(memory.value_or(nullptr));
-  }
-
-  template <typename T>
-  T* Place(std::span<const T> values) {
-    T* array = NewArray<T>(values.size());
-    if (array != nullptr) gpu_.Copy(array, values.data(), values.size_bytes());
-    return array;
+  template <typename Kernel>
+  void LaunchOverParts(std::span<const LeafPart> parts, std::span<const KeyPrefixes> prefixes,
+                       Kernel kernel) {
+    SettleNodes();
+    while (!parts.empty()) {
+      std::vector<PartJob> jobs;
+      uint32_t blocks = 0;
+      for (const LeafPart& part :
+           parts.first(std::min(parts.size(), kJobBytes / sizeof(PartJob)))) {
+        const Node& node = nodes_[part.node];
+        jobs.push_back({blocks, node.rows, OrderOf(node), part,
+                        prefixes.empty() ? KeyPrefixes() : prefixes[part.leaf]});
+        blocks += Blocks(node.rows, PartJob::kBlockRows);
+      }
+      kernel.list = Send<PartJob>(jobs);
+      gpu_.Launch(kernel, blocks);
+      parts = parts.subspan(jobs.size());
+    }
   }
 
   // The list is valid for the launches queued before the next Send.
   template <typename Job>
   JobList<Job> Send(std::span<const Job> jobs) {
-    static_assert(sizeof(Job) <= sizeof(HistogramJob));
     gpu_.Copy(jobs_, jobs.data(), jobs.size_bytes());
     return {reinterpret_cast<const Job*>(jobs_), static_cast<int>(jobs.size())};
   }
 
   KernelInputs inputs_;
   Gpu& gpu_;
-  absl::Status status_;
+  GpuArrays arrays_;
+  DeviceShard shard_;
   uint32_t rows_;
-  uint32_t tile_count_ = 0;
+  LossRows loss_rows_{};
+  RankKernel rank_{};  // Has no queries unless the loss is a ranking's.
+
+  // The tree being grown.
+  int output_ = 0;
   FixedPointScale scale_;
+  int64_t layout_version_ = 0;
   std::vector<Node> nodes_;
-  std::vector<RowSplit> last_splits_;
-  std::vector<Gpu::Buffer> buffers_;
-  Gpu::Buffer host_sides_;
-  Gpu::Buffer download_;
+  std::vector<int> unsettled_;
+
+  // Pinned.
+  SideCounts* host_sides_;
+  std::byte* download_ = nullptr;
 
   // In the GPU's memory.
-  std::vector<const uint8_t*> columns_;
-  const uint8_t* tiled_bins_ = nullptr;
-  const FeatureTile* tiles_ = nullptr;
-  const FeatureSlot* built_ = nullptr;
-  const FeatureSlot* owned_ = nullptr;
-  const double* labels_ = nullptr;
-  const double* weights_ = nullptr;
-  double* scores_ = nullptr;
-  Derivatives* derivatives_ = nullptr;
+  double* scores_;
+  double* shifts_;
   uint32_t* order_[2] = {};
-  SideCounts* sides_ = nullptr;
-  SplitRecord* found_ = nullptr;
-  std::byte* jobs_ = nullptr;
+  SideCounts* sides_;
+  FeatureSlot* slots_;
+  FeatureSlot* built_;
+  FeatureSlot* owned_;
+  GradientSum* totals_;
+  int64_t* running_rows_;
+  SplitRecord* found_;
+  std::byte* jobs_;
+  RowSplit* tree_splits_;
+  WalkTreeKernel::Node* tree_nodes_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Kernels>> MakeCudaKernels(const KernelInputs& inputs, Gpu& gpu) {
   auto kernels = std::make_unique<CudaKernels>(inputs, gpu);
-  MUSTER_RETURN_IF_ERROR(kernels->Initialize());
+  MUSTER_RETURN_IF_ERROR(kernels->status());
   return kernels;
 }
 

@@ -8,6 +8,7 @@
 #include <absl/status/statusor.h>
 
 #include "worker/comm/communicator.h"
+#include "worker/tree/cuda/gradient_kernels.h"
 #include "worker/tree/cuda/histogram_kernels.h"
 #include "worker/tree/cuda/row_kernels.h"
 #include "worker/tree/cuda/split_kernels.h"
@@ -15,8 +16,9 @@
 namespace muster {
 
 using AnyKernel =
-    std::variant<GradientKernel, PartitionKernel, AddValuesKernel, ClearHistogramsKernel,
-                 AddRowsKernel, RunningTotalsKernel, SearchFeatureKernel, ChooseFeatureKernel>;
+    std::variant<RankKernel, GradientKernel, PartitionKernel, AddValuesKernel, CountResidualsKernel,
+                 WalkTreeKernel, ClearHistogramsKernel, AddRowsKernel, AddListedRowsKernel,
+                 RunningTotalsKernel, SearchFeatureKernel, ChooseFeatureKernel>;
 
 // One GPU and one stream on it. Work is queued in order, and its first failure stays in status().
 class Gpu {

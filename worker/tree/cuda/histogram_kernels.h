@@ -30,12 +30,14 @@ struct HistogramJob {
   }
 };
 
-// What the three kernels share.
+// What the kernels share.
 struct HistogramRound {
   JobList<HistogramJob> list;
   const FeatureSlot* built;
   int features;
+  const FeatureSlot* slots;  // By feature.
   size_t owner_stride;
+  GradientSum* totals;  // By job: the sum over its rows, if there is a ListTile.
 
   MUSTER_HOST_DEVICE GradientSum* Bins(const HistogramJob& job, const FeatureSlot& slot) const {
     return job.blocks + slot.owner * owner_stride + slot.offset;
@@ -57,15 +59,15 @@ struct ClearHistogramsKernel {
     const uint32_t histogram = block.index() / parts;
     const HistogramJob job = round.list.jobs[histogram % round.list.count];
     GradientSum* entries = job.blocks + histogram / round.list.count * round.owner_stride;
-    const uint32_t first = block.index() % parts * kBlockEntries;
-    block.Phase([&](int thread) {
-      for (uint32_t i = first + thread; i < first + kBlockEntries && i < block_size;
-           i += kThreads) {
-        entries[i] = RowCountEntry(i == 0 ? job.rows() : 0);
-      }
-    });
+    ForEach<kThreads>(block, block.index() % parts * kBlockEntries, kBlockEntries, block_size,
+                      [&](uint32_t i) { entries[i] = RowCountEntry(i == 0 ? job.rows() : 0); });
   }
 };
+
+MUSTER_HOST_DEVICE void AtomicAdd(GradientSum& target, GradientSum value) {
+  AtomicAdd(target.gradient, value.gradient);
+  AtomicAdd(target.hessian, value.hessian);
+}
 
 // A block adds a run of one node's rows to one tile's histograms in shared memory, and those to the
 // node's. Block b has tile b % tile_count; the jobs count their blocks in whole sets of tiles.
@@ -104,7 +106,8 @@ struct AddRowsKernel {
   };
 
   HistogramRound round;
-  const FeatureTile* tiles;
+  const ByteTiles::Tile* tiles;
+  const int* tile_features;
   uint32_t tile_count;
   uint32_t block_rows;
   const uint8_t* tiled_bins;
@@ -118,8 +121,7 @@ struct AddRowsKernel {
     const uint32_t first = (run - job.first_block) * block_rows;
     const uint32_t rows = job.rows();
     if (first >= rows) return;
-    const uint32_t end = rows - first < block_rows ? rows : first + block_rows;
-    const FeatureTile tile = tiles[block.index() % tile_count];
+    const ByteTiles::Tile tile = tiles[block.index() % tile_count];
     const auto* tile_rows = reinterpret_cast<const RowBins*>(tiled_bins + tile.offset);
     const uint32_t* order = job.order();
 
@@ -130,7 +132,7 @@ struct AddRowsKernel {
       }
     });
     block.Phase([&](int thread) {
-      for (uint32_t i = first + thread; i < end; i += kThreads) {
+      for (uint32_t i = first + thread; i < rows && i - first < block_rows; i += kThreads) {
         const uint32_t row = order[i];
         const RowBins bins = tile_rows[row];
         const GradientSum value = Quantize(derivatives[row], scale);
@@ -146,32 +148,82 @@ struct AddRowsKernel {
       for (int i = thread; i < tile.width * kByteBins; i += kThreads) {
         const GradientSum sum{shared.gradient.Get(i), shared.hessian.Get(i)};
         if (sum.gradient == 0 && sum.hessian == 0) continue;
-        GradientSum& bin = round.Bins(job, round.built[tile.first + i / kByteBins])[i % kByteBins];
-        AtomicAdd(bin.gradient, sum.gradient);
-        AtomicAdd(bin.hessian, sum.hessian);
+        const FeatureSlot& slot = round.slots[tile_features[tile.first + i / kByteBins]];
+        if (slot.num_bins > 0) AtomicAdd(round.Bins(job, slot)[i % kByteBins], sum);
       }
     });
   }
 };
 
-// One block per job and feature.
-struct RunningTotalsKernel {
-  static constexpr int kThreads = kByteBins;
-  struct Shared {
-    GradientSum sums[2][kByteBins];
+// The same for tiles of lists, whose bins are too many for shared memory.
+struct AddListedRowsKernel {
+  static constexpr int kThreads = 256;
+  struct Shared {};
+  struct Bin {
+    int feature;
+    int bin;
+  };
+  struct Tile {
+    const uint32_t* row_starts;
+    const uint16_t* entries;
+    const Bin* bins;  // What each entry stands for.
   };
 
   HistogramRound round;
+  const Tile* tiles;
+  uint32_t tile_count;
+  uint32_t block_rows;
+  const Derivatives* derivatives;
+  FixedPointScale scale;
+
+  template <typename Block>
+  MUSTER_HOST_DEVICE void operator()(Block& block, Shared& /*shared*/) const {
+    const uint32_t run = block.index() / tile_count;
+    const int index = round.list.Find(run);
+    const HistogramJob job = round.list.jobs[index];
+    const uint32_t first = (run - job.first_block) * block_rows;
+    const uint32_t rows = job.rows();
+    if (first >= rows) return;
+    const Tile tile = tiles[block.index() % tile_count];
+    block.Phase([&](int thread) {
+      GradientSum total{};
+      for (uint32_t i = first + thread; i < rows && i - first < block_rows; i += kThreads) {
+        const uint32_t row = job.order()[i];
+        const GradientSum value = Quantize(derivatives[row], scale);
+        total = total + value;
+        for (uint32_t e = tile.row_starts[row]; e < tile.row_starts[row + 1]; ++e) {
+          const Bin bin = tile.bins[tile.entries[e]];
+          const FeatureSlot& slot = round.slots[bin.feature];
+          if (slot.num_bins > 0) AtomicAdd(round.Bins(job, slot)[bin.bin], value);
+        }
+      }
+      if (block.index() % tile_count == 0) AtomicAdd(round.totals[index], total);
+    });
+  }
+};
+
+// One block per job and feature. A listed feature's default bin gets what the others lack.
+struct RunningTotalsKernel {
+  static constexpr int kThreads = 256;
+  struct Shared {
+    GradientSum runs[2][kThreads];
+  };
+
+  HistogramRound round;
+  const DeviceColumn* columns;
 
   template <typename Block>
   MUSTER_HOST_DEVICE void operator()(Block& block, Shared& shared) const {
+    const uint32_t job = block.index() / round.features;
     const FeatureSlot slot = round.built[block.index() % round.features];
-    GradientSum* bins = round.Bins(round.list.jobs[block.index() / round.features], slot);
-    block.Phase([&](int b) { shared.sums[0][b] = b < slot.num_bins ? bins[b] : GradientSum{}; });
-    RunningTotals(block, shared.sums);
-    block.Phase([&](int b) {
-      if (b < slot.num_bins) bins[b] = shared.sums[0][b];
-    });
+    const DeviceColumn& column = columns[slot.feature];
+    const int default_bin = column.storage == Storage::kBytes ? slot.num_bins : column.default_bin;
+    GradientSum* bins = round.Bins(round.list.jobs[job], slot);
+    RunningTotals(
+        block, shared.runs, slot.num_bins, [&](int b) { return bins[b]; },
+        [&](int b, GradientSum sum, GradientSum all) {
+          bins[b] = b < default_bin ? sum : sum + (round.totals[job] - all);
+        });
   }
 };
 

@@ -1,67 +1,31 @@
-// Kernels over rows: gradients, partition and scores. See block.h.
+// Kernels over the rows of nodes: partition, residuals and scores. See block.h.
 #pragma once
 
 #include <cstdint>
 
+#include "worker/data/dataset.h"
+#include "worker/tree/binned_tree.h"
 #include "worker/tree/cuda/block.h"
 #include "worker/tree/fixed_point.h"
-#include "worker/tree/objective.h"
-#include "worker/tree/split.h"
+#include "worker/tree/residuals.h"
+#include "worker/tree/sampling.h"
 
 namespace muster {
 
-// Also puts every row in the root. `counts` starts at zero.
-struct GradientKernel {
-  static constexpr int kThreads = kExponents;
-  static constexpr uint32_t kBlockRows = 16 * kThreads;
-  struct Shared {
-    uint32_t gradient[kExponents];
-    uint32_t hessian[kExponents];
-  };
+// A BinColumn in the GPU's memory.
+struct DeviceColumn {
+  Storage storage;
+  int default_bin;
+  uint32_t entries;  // Of `rows`.
+  const uint8_t* bytes;
+  const uint16_t* words;
+  const uint32_t* rows;
 
-  Objective objective;
-  uint32_t rows;
-  const double* scores;
-  const double* labels;
-  const double* weights;  // Null for none.
-  Derivatives* derivatives;
-  uint32_t* order;
-  ExponentCounts* counts;
-
-  template <typename Block>
-  MUSTER_HOST_DEVICE void operator()(Block& block, Shared& shared) const {
-    block.Phase([&](int thread) { shared.gradient[thread] = shared.hessian[thread] = 0; });
-    block.Phase([&](int thread) {
-      const uint32_t first = block.index() * kBlockRows;
-      for (uint32_t row = first + thread; row < first + kBlockRows && row < rows; row += kThreads) {
-        const Derivatives d = Differentiate(objective, scores[row], labels[row],
-                                            weights != nullptr ? weights[row] : 1);
-        derivatives[row] = d;
-        order[row] = row;
-        AtomicAdd(shared.gradient[ExponentOf(d.gradient)], 1);
-        AtomicAdd(shared.hessian[ExponentOf(d.hessian)], 1);
-      }
-    });
-    block.Phase([&](int e) {
-      if (shared.gradient[e] != 0) AtomicAdd(counts->gradient[e], shared.gradient[e]);
-      if (shared.hessian[e] != 0) AtomicAdd(counts->hessian[e], shared.hessian[e]);
-    });
-  }
-};
-
-// Blocks are dealt to the jobs of a launch in order: job j has those from jobs[j].first_block on.
-template <typename Job>
-struct JobList {
-  const Job* jobs;
-  int count;
-
-  MUSTER_HOST_DEVICE int Find(uint32_t block) const {
-    int low = 0;
-    for (int high = count; high - low > 1;) {
-      const int middle = (low + high) / 2;
-      (jobs[middle].first_block <= block ? low : high) = middle;
-    }
-    return low;
+  MUSTER_HOST_DEVICE int BinOf(uint32_t row) const {
+    if (storage == Storage::kBytes) return bytes[row];
+    if (storage == Storage::kWords) return words[row];
+    const uint32_t entry = LastWhere(entries, [&](uint32_t i) { return rows[i] <= row; });
+    return entries > 0 && rows[entry] == row ? words[entry] : default_bin;
   }
 };
 
@@ -86,29 +50,31 @@ struct PartitionKernel {
     uint32_t rows;
     const uint32_t* from;
     uint32_t* to;
-    const uint8_t* column;
-    BinTest test;
+    const DeviceColumn* column;  // Null to send left the rows in the bag.
+    BinRule rule;
   };
 
   JobList<Job> list;
   SideCounts* placed;  // By job; starts at zero.
+  Draw bag;
+  int64_t first_row;  // Of the shard, in the table.
 
   template <typename Block>
   MUSTER_HOST_DEVICE void operator()(Block& block, Shared& shared) const {
     const int index = list.Find(block.index());
-    const Job job = list.jobs[index];
+    const Job& job = list.jobs[index];
     const uint32_t first = (block.index() - job.first_block) * kBlockRows;
+    const bool by_bag = job.column == nullptr;
+    const DeviceColumn column = by_bag ? DeviceColumn{} : *job.column;
     block.Phase([&](int thread) {
       if (thread == 0) shared.here = {};
     });
-    block.Phase([&](int thread) {
-      for (uint32_t i = first + thread; i < first + kBlockRows && i < job.rows; i += kThreads) {
-        const uint32_t row = job.from[i];
-        if (job.test.GoesLeft(job.column[row])) {
-          shared.rows[AtomicAdd(shared.here.left, 1)] = row;
-        } else {
-          shared.rows[kBlockRows - 1 - AtomicAdd(shared.here.right, 1)] = row;
-        }
+    ForEach<kThreads>(block, first, kBlockRows, job.rows, [&](uint32_t i) {
+      const uint32_t row = job.from[i];
+      if (by_bag ? bag.Has(first_row + row) : job.rule.GoesLeft(column.BinOf(row))) {
+        shared.rows[AtomicAdd(shared.here.left, 1)] = row;
+      } else {
+        shared.rows[kBlockRows - 1 - AtomicAdd(shared.here.right, 1)] = row;
       }
     });
     block.Phase([&](int thread) {
@@ -127,28 +93,98 @@ struct PartitionKernel {
   }
 };
 
+// The rows of a LeafPart.
+struct PartJob {
+  static constexpr uint32_t kBlockRows = 2048;
+
+  uint32_t first_block;
+  uint32_t rows;
+  const uint32_t* order;
+  LeafPart part;
+  KeyPrefixes prefixes;
+
+  template <int kThreads, typename Block, typename Work>
+  MUSTER_HOST_DEVICE void ForEachRow(Block& block, Work work) const {
+    ForEach<kThreads>(block, (block.index() - first_block) * kBlockRows, kBlockRows, rows,
+                      [&](uint32_t i) { work(order[i]); });
+  }
+};
+
 struct AddValuesKernel {
   static constexpr int kThreads = 256;
-  static constexpr uint32_t kBlockRows = 8 * kThreads;
   struct Shared {};
-  struct Job {
-    uint32_t first_block;
-    uint32_t rows;
-    const uint32_t* order;
-    double value;
-  };
 
-  JobList<Job> list;
+  JobList<PartJob> list;
   double* scores;
 
   template <typename Block>
   MUSTER_HOST_DEVICE void operator()(Block& block, Shared& /*shared*/) const {
-    const Job job = list.jobs[list.Find(block.index())];
-    const uint32_t first = (block.index() - job.first_block) * kBlockRows;
-    block.Phase([&](int thread) {
-      for (uint32_t i = first + thread; i < first + kBlockRows && i < job.rows; i += kThreads) {
-        scores[job.order[i]] += job.value;
+    const PartJob job = list.jobs[list.Find(block.index())];
+    job.ForEachRow<kThreads>(block, [&](uint32_t row) { scores[row] += job.part.value; });
+  }
+};
+
+// `counts` start at zero.
+struct CountResidualsKernel {
+  static constexpr int kThreads = 256;
+  using Shared = KeyCounts;
+
+  JobList<PartJob> list;
+  const double* labels;
+  const double* scores;
+  const Derivatives* derivatives;
+  FixedPointScale scale;
+  int bytes_known;
+  KeyCounts* counts;
+
+  template <typename Block>
+  MUSTER_HOST_DEVICE void operator()(Block& block, Shared& shared) const {
+    const PartJob job = list.jobs[list.Find(block.index())];
+    block.Phase([&](int byte) { shared.weights[0][byte] = shared.weights[1][byte] = 0; });
+    job.ForEachRow<kThreads>(block, [&](uint32_t row) {
+      const uint32_t key = ResidualKey(labels[row], scores[row]);
+      for (int which = 0; which < 2; ++which) {
+        if (!job.prefixes.Matches(which, key, bytes_known)) continue;
+        AtomicAdd(shared.weights[which][NextKeyByte(key, bytes_known)],
+                  Quantize(derivatives[row], scale).hessian);
       }
+    });
+    block.Phase([&](int byte) {
+      for (int which = 0; which < 2; ++which) {
+        const int64_t weight = shared.weights[which][byte];
+        if (weight != 0) AtomicAdd(counts[job.part.leaf].weights[which][byte], weight);
+      }
+    });
+  }
+};
+
+// Adds a tree to the scores of rows that took no part in growing it.
+struct WalkTreeKernel {
+  static constexpr int kThreads = 256;
+  struct Shared {};
+  struct Node {
+    int split;  // -1 for a leaf.
+    double value;
+  };
+
+  const RowSplit* splits;
+  const Node* nodes;
+  const DeviceColumn* columns;
+  const uint32_t* order;  // Null for rows 0 to rows - 1.
+  uint32_t rows;
+  double* scores;
+
+  template <typename Block>
+  MUSTER_HOST_DEVICE void operator()(Block& block, Shared& /*shared*/) const {
+    ForEach<kThreads>(block, block.index() * kThreads, kThreads, rows, [&](uint32_t i) {
+      const uint32_t row = order != nullptr ? order[i] : i;
+      Node node = nodes[0];
+      while (node.split >= 0) {
+        const RowSplit& split = splits[node.split];
+        const bool left = split.rule.GoesLeft(columns[split.feature].BinOf(row));
+        node = nodes[split.left_child + (left ? 0 : 1)];
+      }
+      scores[row] += node.value;
     });
   }
 };

@@ -3,17 +3,17 @@
 
 #include <cstdint>
 
-#include "worker/data/dataset.h"
 #include "worker/tree/cuda/block.h"
 #include "worker/tree/histogram_layout.h"
 #include "worker/tree/kernels.h"
-#include "worker/tree/split.h"
+#include "worker/tree/split/category_splits.h"
+#include "worker/tree/split/numeric_splits.h"
 
 namespace muster {
 
-// One block per job and feature, one thread per bin.
+// One block per job and feature.
 struct SearchFeatureKernel {
-  static constexpr int kThreads = kByteBins;
+  static constexpr int kThreads = 256;
   struct Candidate {
     double score;
     int number;
@@ -23,8 +23,7 @@ struct SearchFeatureKernel {
     }
   };
   struct Shared {
-    GradientSum sums[kByteBins];
-    int64_t rows[2][kByteBins];
+    int64_t runs[2][kThreads];
     Candidate best[kThreads];
   };
 
@@ -32,44 +31,53 @@ struct SearchFeatureKernel {
   const FeatureSlot* owned;
   int features;
   LeafFormulas formulas;
-  SplitRecord* found;  // By job, then feature.
+  size_t block_size;
+  int64_t* running_rows;  // Scratch: a block for each job.
+  SplitRecord* found;     // By job, then feature.
 
   template <typename Block>
   MUSTER_HOST_DEVICE void operator()(Block& block, Shared& shared) const {
     const SearchJob job = jobs[block.index() / features];
     const FeatureSlot slot = owned[block.index() % features];
+    const LeafFormulas limited = formulas.Within(job.range);
     const GradientSum count = job.Entry(0);
     const int64_t node_rows = RowCountOf(&count);
-    block.Phase([&](int b) {
-      if (b >= slot.num_bins) return;
-      job.histogram[slot.offset + b] = shared.sums[b] = job.Entry(slot.offset + b);
-    });
-    const RowEstimate estimate(node_rows, shared.sums[slot.num_bins - 1]);
-    block.Phase([&](int b) {
-      shared.rows[0][b] =
-          b < slot.num_bins
-              ? estimate(shared.sums[b].hessian - (b > 0 ? shared.sums[b - 1].hessian : 0))
-              : 0;
-    });
-    RunningTotals(block, shared.rows);
+    GradientSum* sums = job.histogram + slot.offset;
+    if (!job.is_complete()) {
+      ForEach<kThreads>(block, 0, slot.num_bins, slot.num_bins,
+                        [&](uint32_t b) { sums[b] = job.Entry(slot.offset + b); });
+    }
+    const auto report = [&](auto find) {
+      block.Phase([&](int thread) {
+        if (thread == 0) found[block.index()] = find();
+      });
+    };
+    if (!job.features.Has(slot.feature)) return report([] { return SplitRecord(); });
+    if (slot.is_categorical()) {
+      return report([&] { return CategorySplits(slot, sums, node_rows, limited).Best(); });
+    }
 
-    const FeatureSplits splits(shared.sums, shared.rows[0], slot.value_bins, slot.num_bins,
-                               node_rows);
+    const RowEstimate estimate({sums[slot.num_bins - 1], node_rows});
+    int64_t* rows = running_rows + block.index() / features * block_size + slot.offset;
+    RunningTotals(
+        block, shared.runs, slot.num_bins,
+        [&](int b) { return estimate(sums[b].hessian - (b > 0 ? sums[b - 1].hessian : 0)); },
+        [&](int b, int64_t sum, int64_t /*all*/) { rows[b] = sum; });
+
+    const NumericSplits splits(slot, sums, rows, node_rows);
     block.Phase([&](int thread) {
       Candidate best{0, 0};
       for (int c = thread; c < splits.Count(true) + splits.Count(false); c += kThreads) {
-        const double score = splits.Score(formulas, splits.Bin(c), splits.MissingLeft(c));
+        const double score =
+            limited.clamped() ? splits.Score<true>(limited, splits.Bin(c), splits.MissingLeft(c))
+                              : splits.Score<false>(limited, splits.Bin(c), splits.MissingLeft(c));
         if (score > best.score) best = {score, c};
       }
       shared.best[thread] = best;
     });
     KeepBest(block, shared.best);
-    block.Phase([&](int thread) {
-      if (thread != 0) return;
-      const Candidate best = shared.best[0];
-      found[block.index()] =
-          best.score > 0 ? splits.Record(slot.feature, best.number, best.score) : SplitRecord();
-    });
+    const Candidate best = shared.best[0];
+    report([&] { return best.score > 0 ? splits.Record(best.number, best.score) : SplitRecord(); });
   }
 };
 
@@ -83,7 +91,9 @@ struct ChooseFeatureKernel {
   const SearchJob* jobs;
   const SplitRecord* found;
   int features;
-  SplitRecord* best;
+  const FeatureSlot* slots;
+  LeafFormulas formulas;
+  SplitChoice* best;
 
   template <typename Block>
   MUSTER_HOST_DEVICE void operator()(Block& block, Shared& shared) const {
@@ -98,9 +108,9 @@ struct ChooseFeatureKernel {
     KeepBest(block, shared.best);
     block.Phase([&](int thread) {
       if (thread != 0) return;
-      best[block.index()] = shared.best[0];
       const SearchJob job = jobs[block.index()];
-      if (job.minus != nullptr || job.source != job.histogram) *job.histogram = job.Entry(0);
+      if (!job.is_complete()) *job.histogram = job.Entry(0);
+      best[block.index()] = Choose(shared.best[0], slots, job.histogram, formulas);
     });
   }
 };

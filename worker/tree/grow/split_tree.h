@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "worker/tree/kernels.h"
-#include "worker/tree/split.h"
+#include "worker/tree/split/leaf_formulas.h"
+#include "worker/tree/split/split.h"
 
 namespace muster {
 
@@ -17,7 +17,10 @@ class SplitTree {
   struct Node {
     int depth = 0;
     int left_child = -1;  // -1 until expanded. The right child is the next node.
-    SplitRecord split;    // Not found() if the node cannot be split.
+    uint64_t path = 0;    // A hash of the turns from the root, which no order of growth affects.
+    double value = 0;     // As a leaf.
+    ValueRange range;     // For its children's values.
+    SplitChoice choice;   // Not found() if the node cannot be split.
     double gain = 0;
 
     bool expanded() const { return left_child >= 0; }
@@ -34,9 +37,9 @@ class SplitTree {
   const Node& node(int id) const { return nodes_[id]; }
   int size() const { return static_cast<int>(nodes_.size()); }
 
-  void SetSplit(int node, const SplitRecord& split, double gain);
-  // Adds the node's two children and returns the left one.
-  int Expand(int node);
+  void SetSplit(int node, const SplitChoice& choice, double gain);
+  // Adds the node's two children and returns the left one. `monotone` is its feature's constraint.
+  int Expand(int node, const LeafFormulas& formulas, int monotone);
 
   struct Round {
     std::vector<int> nodes;  // To expand next, the most urgent first. Empty if the tree is settled.

@@ -1,4 +1,4 @@
-#include "worker/tree/metrics.h"
+#include "worker/tree/eval/auc.h"
 
 #include <algorithm>
 #include <bit>
@@ -7,8 +7,6 @@
 #include <hwy/contrib/sort/vqsort.h>
 
 #include "common/status.h"
-#include "worker/tree/cpu/parallel.h"
-#include "worker/tree/exact_sum.h"
 
 namespace muster {
 namespace {
@@ -33,29 +31,6 @@ absl::StatusOr<std::vector<double>> GatherRows(std::span<const double> own,
 }
 
 }  // namespace
-
-absl::StatusOr<double> WeightedMean(const Shard& shard, bool counted, Communicator& ranks,
-                                    absl::FunctionRef<double(int64_t row)> value) {
-  struct alignas(64) Sums {
-    ExactSum values;
-    ExactSum weights;
-  };
-  std::vector<Sums> threads(ThreadCount());
-  ParallelRanges(counted ? shard.num_rows : 0, 8192, [&](int64_t begin, int64_t end, int thread) {
-    Sums& sums = threads[thread];
-    for (int64_t row = begin; row < end; ++row) sums.values.Add(value(row) * WeightOf(shard, row));
-    if (shard.weights.empty()) return sums.weights.Add(static_cast<double>(end - begin));
-    for (int64_t row = begin; row < end; ++row) sums.weights.Add(shard.weights[row]);
-  });
-  Sums all;
-  for (const Sums& sums : threads) {
-    all.values.Add(sums.values);
-    all.weights.Add(sums.weights);
-  }
-  MUSTER_ASSIGN_OR_RETURN(const double values, all.values.Total(ranks));
-  MUSTER_ASSIGN_OR_RETURN(const double weights, all.weights.Total(ranks));
-  return values / weights;
-}
 
 absl::StatusOr<Auc> Auc::Create(const Shard& shard, Communicator& ranks) {
   Auc auc;

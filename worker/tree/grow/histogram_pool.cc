@@ -1,4 +1,4 @@
-#include "worker/tree/histogram_pool.h"
+#include "worker/tree/grow/histogram_pool.h"
 
 namespace muster {
 

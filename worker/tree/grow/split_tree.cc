@@ -1,20 +1,38 @@
-#include "worker/tree/split_tree.h"
+#include "worker/tree/grow/split_tree.h"
 
 #include <algorithm>
 #include <queue>
 
+#include "worker/tree/sampling.h"
+
 namespace muster {
 
-void SplitTree::SetSplit(int node, const SplitRecord& split, double gain) {
-  nodes_[node].split = split;
+void SplitTree::SetSplit(int node, const SplitChoice& choice, double gain) {
+  nodes_[node].choice = choice;
   nodes_[node].gain = gain;
 }
 
-int SplitTree::Expand(int node) {
-  const int left = size();
-  nodes_[node].left_child = left;
-  nodes_.resize(left + 2, Node{.depth = nodes_[node].depth + 1});
-  return left;
+int SplitTree::Expand(int node, const LeafFormulas& formulas, int monotone) {
+  Node& parent = nodes_[node];
+  const SplitRecord& split = parent.choice.split;
+  const LeafFormulas children =
+      (split.groups_categories() ? formulas.ForCategoryGroups() : formulas).Within(parent.range);
+  const auto child = [&](int turn, GradientSum sum) {
+    return Node{.depth = parent.depth + 1,
+                .path = Hash(parent.path, turn),
+                .value = children.Value(sum),
+                .range = parent.range};
+  };
+  Node left = child(0, split.left);
+  Node right = child(1, split.right);
+  if (monotone != 0) {
+    Node& lower = monotone > 0 ? left : right;
+    Node& higher = monotone > 0 ? right : left;
+    lower.range.high = higher.range.low = (left.value + right.value) / 2;
+  }
+  const int left_id = parent.left_child = size();
+  nodes_.insert(nodes_.end(), {left, right});
+  return left_id;
 }
 
 std::vector<SplitTree::Step> SplitTree::Replay() const {
@@ -27,7 +45,7 @@ std::vector<SplitTree::Step> SplitTree::Replay() const {
   };
   std::priority_queue<Candidate> queue;
   const auto offer = [&](int node, int leaf) {
-    if (nodes_[node].split.found()) queue.push({nodes_[node].gain, {node, leaf}});
+    if (nodes_[node].choice.split.found()) queue.push({nodes_[node].gain, {node, leaf}});
   };
   std::vector<Step> steps;
   offer(0, 0);

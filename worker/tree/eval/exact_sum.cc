@@ -1,4 +1,4 @@
-#include "worker/tree/exact_sum.h"
+#include "worker/tree/eval/exact_sum.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,0 +1,222 @@
+#include "worker/tree/grow/grower.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "common/status.h"
+#include "worker/comm/best_records.h"
+#include "worker/tree/grow/leaf_quantiles.h"
+
+namespace muster {
+
+GrowthPlan::GrowthPlan(const TrainParams& params, const HistogramLayout& layout) {
+  // An expanded node needs two blocks of the pool and, between row blocks, room to exchange two.
+  const int exchange_blocks = layout.owners() > 1 ? 2 * (layout.owners() + 1) : 0;
+  const double affordable =
+      params.histogram_pool_size * 0x1p20 / (layout.capacity() * sizeof(GradientSum));
+  const auto budget = static_cast<int>(affordable < 0 ? 0x1p30 : std::min(affordable, 0x1p30));
+  max_width = std::clamp(budget / (4 + 2 * exchange_blocks), 1,
+                         std::min(kMaxRoundWidth, params.num_leaves / 2));
+  pool_blocks = std::clamp(budget - max_width * exchange_blocks, 2 * max_width,
+                           params.num_leaves + max_width);
+}
+
+absl::StatusOr<Grower> Grower::Create(const Parts& parts) {
+  Grower grower(parts);
+  MUSTER_RETURN_IF_ERROR(grower.AllocateBuffers());
+  return grower;
+}
+
+absl::Status Grower::AllocateBuffers() {
+  const MeshDevice& device = parts_.device;
+  const size_t block = parts_.layout.capacity();
+  const size_t nodes = 2 * parts_.plan.max_width;
+  const size_t leaves = parts_.params.num_leaves;
+  const size_t renewed = parts_.params.loss.has_quantile_leaves() ? leaves : 0;
+  GradientSum* pool = nullptr;
+  MUSTER_RETURN_IF_ERROR(Annotate(device.Allocate(parts_.plan.pool_blocks * block, pool),
+                                  "lower histogram_pool_size or num_leaves"));
+  pool_ = HistogramPool(pool, parts_.plan.pool_blocks, block);
+  if (device.rows.size() > 1) {
+    MUSTER_RETURN_IF_ERROR(device.Allocate(device.rows.size() * nodes * block, outgoing_));
+    MUSTER_RETURN_IF_ERROR(device.Allocate(nodes * block, incoming_));
+  }
+  MUSTER_RETURN_IF_ERROR(device.Allocate(1, exponents_));
+  MUSTER_RETURN_IF_ERROR(device.Allocate(nodes, own_splits_));
+  MUSTER_RETURN_IF_ERROR(device.Allocate(device.world.size() * nodes, all_splits_));
+  MUSTER_RETURN_IF_ERROR(device.Allocate(leaves, leaf_rows_));
+  MUSTER_RETURN_IF_ERROR(device.Allocate(renewed, key_counts_));
+  return device.kernels.ReserveDownload(
+      std::max({sizeof(ExponentCounts), device.world.size() * nodes * sizeof(SplitChoice),
+                leaves * sizeof(int64_t), renewed * sizeof(KeyCounts)}));
+}
+
+Draw Grower::BagOf(int round) const {
+  const SamplingParams& sampling = parts_.params.sampling;
+  if (sampling.bagging_freq <= 0) return {};
+  return Draw::WithChance(Hash(sampling.bagging_seed, round / sampling.bagging_freq),
+                          sampling.bagging_fraction);
+}
+
+absl::StatusOr<Tree> Grower::Grow(int round, int output) {
+  const TrainParams& params = parts_.params;
+  const uint64_t key = Hash(Hash(params.sampling.feature_fraction_seed, round), output);
+  std::vector<int> features = ChooseFeatures(key);
+  MUSTER_RETURN_IF_ERROR(StartTree(output, BagOf(round)));
+  Growth growth{SplitTree(params.num_leaves),
+                LeafFormulas(params.split, scale_, !params.monotone_constraints.empty()), key,
+                std::move(features)};
+
+  // Rounds are cheapest where no network or GPU is waited for.
+  const Communicator& world = parts_.device.world;
+  const int caution = world.size() == 1 && world.memory() == Memory::kHost ? 4 : 2;
+  std::vector<Search> searches = {{.built = 0}};
+  while (true) {
+    MUSTER_RETURN_IF_ERROR(SearchNodes(growth, searches));
+    const SplitTree::Round next = growth.tree.PlanRound(parts_.plan.max_width, caution);
+    if (next.nodes.empty()) return FinishTree(growth);
+    searches = ExpandNodes(growth, next);
+  }
+}
+
+absl::StatusOr<double> Grower::QuantileOfAllRows() {
+  MUSTER_RETURN_IF_ERROR(StartTree(/*output=*/0, /*bag=*/{}));
+  MUSTER_RETURN_IF_ERROR(parts_.device.Wait());
+  const LeafPart root{};
+  MUSTER_ASSIGN_OR_RETURN(const std::vector<double> quantiles, Quantiles({&root, 1}, 1));
+  return quantiles[0];
+}
+
+std::vector<int> Grower::ChooseFeatures(uint64_t key) {
+  const SamplingParams& sampling = parts_.params.sampling;
+  const std::span<const int> usable = parts_.layout.usable();
+  const Draw draw = Draw::Share(key, usable, sampling.feature_fraction);
+  if (!draw.is_everything()) parts_.layout.ChooseFeatures(draw);
+  std::vector<int> chosen;
+  if (sampling.feature_fraction_bynode < 1) {
+    std::ranges::copy_if(usable, std::back_inserter(chosen), [&](int f) { return draw.Has(f); });
+  }
+  return chosen;
+}
+
+absl::Status Grower::StartTree(int output, const Draw& bag) {
+  parts_.device.kernels.ComputeGradients(output, exponents_);
+  MUSTER_ASSIGN_OR_RETURN(const ExponentCounts* counts,
+                          parts_.device.SumOverRowBlocks(exponents_, 1));
+  MUSTER_ASSIGN_OR_RETURN(scale_, ChooseScale(*counts));
+  parts_.device.kernels.StartTree(scale_, bag);
+  pool_.Clear();
+  return absl::OkStatus();
+}
+
+std::vector<Grower::Search> Grower::ExpandNodes(Growth& growth, const SplitTree::Round& round) {
+  const TrainParams& params = parts_.params;
+  SplitTree& tree = growth.tree;
+  std::vector<RowSplit> splits;
+  std::vector<Search> searches;
+  for (const int node : round.nodes) {
+    const SplitChoice choice = tree.node(node).choice;
+    const SplitRecord& split = choice.split;
+    const int left = tree.Expand(
+        node, growth.formulas,
+        params.monotone_constraints.empty() ? 0 : params.monotone_constraints[split.feature]);
+    splits.push_back(
+        {node, left, split.feature, BinRule::Of(choice, parts_.features[split.feature])});
+
+    GradientSum* parent = pool_.Take(node);
+    if (round.last || (params.max_depth > 0 && tree.node(left).depth >= params.max_depth)) {
+      if (parent != nullptr) pool_.Release(parent);
+    } else if (parent == nullptr) {
+      searches.push_back({.built = left});
+      searches.push_back({.built = left + 1});
+    } else if (split.left.hessian <= split.right.hessian) {
+      searches.push_back({left, left + 1, parent});
+    } else {
+      searches.push_back({left + 1, left, parent});
+    }
+  }
+  parts_.device.kernels.SplitRows(splits);
+  return searches;
+}
+
+absl::Status Grower::SearchNodes(Growth& growth, std::span<const Search> searches) {
+  const MeshDevice& device = parts_.device;
+  if (searches.empty()) return device.Wait();
+  const size_t block = parts_.layout.block_size();
+  const bool exchange = device.rows.size() > 1;
+
+  std::vector<BuildJob> builds;
+  std::vector<SearchJob> jobs;
+  std::vector<int> nodes;
+  const auto add_job = [&](int id, const GradientSum* source, const GradientSum* minus,
+                           GradientSum* histogram) {
+    const SplitTree::Node& node = growth.tree.node(id);
+    jobs.push_back({source, minus, histogram, node.range,
+                    Draw::Share(Hash(growth.key, ~node.path), growth.features,
+                                parts_.params.sampling.feature_fraction_bynode)});
+    nodes.push_back(id);
+  };
+  for (const Search& search : searches) {
+    GradientSum* histogram = pool_.Acquire();
+    const size_t place = builds.size() * block;
+    const GradientSum* summed = exchange ? incoming_ + place : histogram;
+    builds.push_back({search.built, exchange ? outgoing_ + place : histogram});
+    add_job(search.built, summed, nullptr, histogram);
+    if (search.parent != nullptr) add_job(search.sibling, search.parent, summed, search.parent);
+  }
+
+  const size_t owner_stride = builds.size() * block;
+  device.kernels.BuildHistograms(builds, owner_stride);
+  if (exchange) {
+    const std::vector<size_t> counts(device.rows.size(), 2 * owner_stride);
+    MUSTER_RETURN_IF_ERROR(device.rows.ReduceScatter(outgoing_, incoming_, counts, DataType::kInt64,
+                                                     ReduceOp::kSum, device.kernels.stream()));
+  }
+  device.kernels.FindSplits(jobs, growth.formulas, own_splits_);
+  MUSTER_ASSIGN_OR_RETURN(const std::vector<SplitChoice> best, ReduceSplits(jobs.size()));
+
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    if (growth.formulas.WorthMaking(best[i].split)) {
+      const double gain = growth.formulas.Gain(best[i].split);
+      growth.tree.SetSplit(nodes[i], best[i], gain);
+      pool_.Keep(nodes[i], gain, jobs[i].histogram);
+    } else {
+      pool_.Release(jobs[i].histogram);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<SplitChoice>> Grower::ReduceSplits(size_t nodes) {
+  const MeshDevice& device = parts_.device;
+  const int ranks = device.world.size();
+  MUSTER_RETURN_IF_ERROR(
+      GatherRecords(device.world, own_splits_, all_splits_, nodes, device.kernels.stream()));
+  const void* all = device.kernels.Download(all_splits_, ranks * nodes * sizeof(SplitChoice));
+  MUSTER_RETURN_IF_ERROR(device.Wait());
+  return ChooseBestRecords(
+      static_cast<const SplitChoice*>(all), nodes, ranks,
+      [](const SplitChoice& a, const SplitChoice& b) { return a.split.Beats(b.split); });
+}
+
+absl::StatusOr<Tree> Grower::FinishTree(const Growth& growth) {
+  SettledTree settled(growth.tree, growth.formulas, parts_.features);
+  const auto leaves = static_cast<int>(settled.tree.leaves.size());
+  if (parts_.params.loss.has_quantile_leaves() && leaves > 1) {
+    MUSTER_ASSIGN_OR_RETURN(const std::vector<double> values, Quantiles(settled.parts, leaves));
+    for (int leaf = 0; leaf < leaves; ++leaf) settled.tree.leaves[leaf].value = values[leaf];
+  }
+  settled.Shrink(parts_.params.learning_rate);
+  parts_.device.kernels.FinishTree(settled.parts, leaves, leaf_rows_);
+  MUSTER_ASSIGN_OR_RETURN(const int64_t* rows, parts_.device.SumOverRowBlocks(leaf_rows_, leaves));
+  settled.SetLeafRows({rows, static_cast<size_t>(leaves)});
+  return std::move(settled.tree);
+}
+
+absl::StatusOr<std::vector<double>> Grower::Quantiles(std::span<const LeafPart> parts, int leaves) {
+  const int64_t row_weight = parts_.weighted ? 0 : QuantizeHessian<int64_t>(1, scale_.hessian);
+  return FindLeafQuantiles(parts_.device,
+                           {parts, leaves, parts_.params.loss.quantile(), row_weight, key_counts_});
+}
+
+}  // namespace muster
