@@ -14,6 +14,7 @@ muster_library(muster_client
     predict_command.cc
     progress_display.cc
     train_command.cc
+    train_settings.cc
     worker_process.cc
   PUBLIC muster_common muster_proto
   PRIVATE

@@ -42,6 +42,10 @@ struct TrainArguments {
   std::string label;
   std::string weight;
   std::vector<std::string> ignore;
+  std::vector<std::string> categorical;
+  std::string query;
+  std::string input_model;
+  std::string config;
   std::string objective;
   std::vector<std::string> params;  // Each is name=value.
   std::string output;
@@ -55,7 +59,7 @@ struct TrainArguments {
   bool json = false;
 };
 
-absl::Status RunTrain(const TrainArguments& arguments);
+absl::Status RunTrain(const TrainArguments& typed);
 
 struct ClientArguments {
   std::string coordinator = kDefaultCoordinatorAddress;

@@ -1,14 +1,12 @@
 #include "client/job_spec.h"
 
 #include <filesystem>
-#include <map>
 #include <string>
 
 #include "common/device_matrix.h"
 #include "common/printable.h"
 #include "common/status.h"
 #include "worker/daemon/job_mesh.h"
-#include "worker/tree/params.h"
 
 namespace muster {
 namespace {
@@ -30,24 +28,6 @@ absl::StatusOr<std::string> InputPath(const std::string& path, const std::string
   return AsText(fs::absolute(path));
 }
 
-absl::StatusOr<std::map<std::string, std::string>> CollectParams(const TrainArguments& arguments) {
-  std::map<std::string, std::string> params;
-  if (!arguments.objective.empty()) params["objective"] = arguments.objective;
-  for (const std::string& setting : arguments.params) {
-    const size_t equals = setting.find('=');
-    if (equals == std::string::npos)
-      return InvalidArgument("-p takes name=value, not '%s'", setting);
-    const std::string value = setting.substr(equals + 1);
-    const auto& [name, first] = *params.try_emplace(setting.substr(0, equals), value).first;
-    if (first != value) {
-      return InvalidArgument("parameter %s is given as both '%s' and '%s'", name, first, value);
-    }
-  }
-  if (!params.contains("objective")) return InvalidArgument("--objective is required");
-  MUSTER_RETURN_IF_ERROR(ParseTrainParams(params).status());
-  return params;
-}
-
 absl::Status SetMesh(const std::string& text, v1::JobSpec& spec) {
   MUSTER_ASSIGN_OR_RETURN(const MeshShape shape, ParseMeshShape(text));
   if (shape.size() != 2 || !shape[kRowAxis].name.empty() || !shape[kFeatureAxis].name.empty()) {
@@ -63,7 +43,8 @@ absl::Status SetMesh(const std::string& text, v1::JobSpec& spec) {
 
 }  // namespace
 
-absl::StatusOr<v1::JobSpec> MakeJobSpec(const TrainArguments& arguments) {
+absl::StatusOr<v1::JobSpec> MakeJobSpec(const TrainSettings& settings) {
+  const TrainArguments& arguments = settings.arguments;
   v1::JobSpec spec;
   for (const std::string& path : arguments.data) {
     MUSTER_ASSIGN_OR_RETURN(*spec.add_data(), InputPath(path, arguments.output));
@@ -76,8 +57,17 @@ absl::StatusOr<v1::JobSpec> MakeJobSpec(const TrainArguments& arguments) {
   for (const std::string& column : arguments.ignore) {
     MUSTER_ASSIGN_OR_RETURN(*spec.add_ignore(), AsText(column));
   }
-  MUSTER_ASSIGN_OR_RETURN(const auto params, CollectParams(arguments));
-  spec.mutable_params()->insert(params.begin(), params.end());
+  for (const std::string& column : arguments.categorical) {
+    MUSTER_ASSIGN_OR_RETURN(*spec.add_categorical(), AsText(column));
+  }
+  MUSTER_ASSIGN_OR_RETURN(*spec.mutable_query(), AsText(arguments.query));
+  if (!arguments.input_model.empty()) {
+    // The output may replace the model that it continues.
+    MUSTER_ASSIGN_OR_RETURN(*spec.mutable_input_model(), InputPath(arguments.input_model, ""));
+  }
+  for (const auto& [name, value] : settings.params) {
+    MUSTER_ASSIGN_OR_RETURN((*spec.mutable_params())[name], AsText(value));
+  }
 
   spec.set_threads(arguments.threads);
   spec.set_workers(arguments.workers);

@@ -135,25 +135,25 @@ void AddOutputOption(CLI::App& app, std::string& output) {
 
 void AddTrain(CLI::App& muster, Action& action) {
   auto [app, arguments] = AddCommand(muster, "train", "Train a model", RunTrain, action);
-  app.add_option("DATA", arguments.data, "CSV, TSV or Parquet files or folders: one table")
-      ->required();
+  app.add_option("DATA", arguments.data, "CSV, TSV, LibSVM or Parquet files or folders: one table");
   app.add_option("--label", arguments.label, "The column to predict: a name, or a position from 0")
-      ->type_name("COLUMN")
-      ->required();
-  app.add_option("--objective", arguments.objective, "binary or regression")->type_name("NAME");
-  AddOutputOption(app, arguments.output);
+      ->type_name("COLUMN");
+  app.add_option("--objective", arguments.objective,
+                 "Such as regression, binary, multiclass or lambdarank")
+      ->type_name("NAME");
+  app.add_option("-o,--output", arguments.output, "The model to write")->type_name("FILE");
+  app.add_option("--config", arguments.config, "A LightGBM train.conf; options override it")
+      ->type_name("FILE");
+  app.add_option("--input-model", arguments.input_model, "A model to add trees to")->type_name("FILE");
   AddRepeated(app, "--valid", arguments.valid, "Files or folders, each a validation set")
       ->delimiter(',');
   AddRepeated(app, "--ignore", arguments.ignore, "Columns that are not features")->delimiter(',');
   app.add_option("--weight", arguments.weight, "The column of row weights")->type_name("COLUMN");
   AddRepeated(app, "-p,--param", arguments.params, "A parameter, by LightGBM's name")
       ->type_name("NAME=VALUE");
-  for (const char* name : {"--categorical", "--query"}) {
-    const auto refuse = [name](const std::string&) {
-      throw CLI::ValidationError(name, "not supported yet");
-    };
-    app.add_option_function<std::string>(name, refuse)->group("");
-  }
+  AddRepeated(app, "--categorical", arguments.categorical, "Columns of numbers that are categories")
+      ->delimiter(',');
+  app.add_option("--query", arguments.query, "For ranking: the column of query ids")->type_name("COLUMN");
 
   AddCoordinatorOption(app, arguments.coordinator,
                        "Submit the job there, instead of running it here");

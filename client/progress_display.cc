@@ -56,6 +56,7 @@ void ProgressDisplay::Show(const v1::Job& job) {
   if (!std::exchange(shown_.data, true)) {
     PrintLine(absl::StrFormat("loaded %d rows and %d features in %.2f s", progress.rows(),
                               progress.features(), progress.load_seconds()));
+    for (const std::string& note : progress.notes()) PrintLine("  " + note);
   }
   ShowRound(progress);
 }

@@ -83,9 +83,11 @@ absl::Status TrainLocally(const TrainArguments& arguments, const DeviceChoice& d
 
 }  // namespace
 
-absl::Status RunTrain(const TrainArguments& arguments) {
+absl::Status RunTrain(const TrainArguments& typed) {
+  MUSTER_ASSIGN_OR_RETURN(const TrainSettings settings, SettleTraining(typed));
+  const TrainArguments& arguments = settings.arguments;
   MUSTER_ASSIGN_OR_RETURN(const DeviceChoice device, ParseDeviceChoice(arguments.device));
-  MUSTER_ASSIGN_OR_RETURN(v1::JobSpec spec, MakeJobSpec(arguments));
+  MUSTER_ASSIGN_OR_RETURN(v1::JobSpec spec, MakeJobSpec(settings));
   MUSTER_RETURN_IF_ERROR(CheckOutput(arguments.output));
   return arguments.coordinator.empty() ? TrainLocally(arguments, device, std::move(spec))
                                        : TrainOnCluster(arguments, device, std::move(spec));

@@ -32,7 +32,9 @@ DataSource SourceOf(const v1::JobSpec& spec) {
           .valid = {spec.valid().begin(), spec.valid().end()},
           .label = spec.label(),
           .weight = spec.weight(),
-          .ignore = {spec.ignore().begin(), spec.ignore().end()}};
+          .ignore = {spec.ignore().begin(), spec.ignore().end()},
+ .categorical = {spec.categorical().begin(), spec.categorical().end()},
+ .query = spec.query()};
 }
 
 void SetMetrics(const std::vector<MetricValue>& metrics, v1::Progress& progress) {
@@ -72,7 +74,8 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, World& world, JobReporter& re
                           OpenMesh(matrix, world, gpu != nullptr ? Memory::kCuda : Memory::kHost));
 
   const LoadOptions load = {.label_kind = params.label_kind(),
-                            .binning = params.binning,
+                            .num_class = params.num_class,
+ .binning = params.binning,
                             .row_blocks = mesh.rows.size(),
                             .row_block = mesh.rows.rank(),
                             .interrupted = [&] { return world.status(); }};
@@ -97,6 +100,7 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, World& world, JobReporter& re
   if (!reports) return absl::OkStatus();
 
   progress.set_train_seconds(ToSeconds(Now() - loaded));
+  progress.set_round(result.rounds);
   SetMetrics(result.metrics, progress);
   data = {};  // Makes room for the model's text.
   return reporter.SendResult(progress, FormatModel(result.model));

@@ -30,6 +30,7 @@ muster_library(muster_tree
     histogram_layout.cc
     label_summary.cc
     params/choices.cc
+    params/config.cc
     params/names.cc
     params/parse_params.cc
     ranking.cc

@@ -191,17 +191,12 @@ absl::StatusOr<ParamName> FindParam(std::string_view name) {
   return kParams[index];
 }
 
-absl::StatusOr<std::map<std::string, std::string>> UnderMainNames(
-    const std::map<std::string, std::string>& values) {
-  std::map<std::string, std::string> renamed;
-  for (const auto& [name, value] : values) {
-    MUSTER_ASSIGN_OR_RETURN(const ParamName param, FindParam(name));
-    const auto& [main, first] = *renamed.try_emplace(std::string(param.main()), value).first;
-    if (first != value) {
-      return InvalidArgument("parameter %s is given as both '%s' and '%s'", main, first, value);
-    }
-  }
-  return renamed;
+absl::Status AddParam(std::map<std::string, std::string>& params, std::string_view name,
+                      const std::string& value) {
+  MUSTER_ASSIGN_OR_RETURN(const ParamName param, FindParam(name));
+  const auto& [main, first] = *params.try_emplace(std::string(param.main()), value).first;
+  if (first == value) return absl::OkStatus();
+  return InvalidArgument("parameter %s is given as both '%s' and '%s'", main, first, value);
 }
 
 }  // namespace muster

@@ -28,9 +28,9 @@ struct ParamName {
 // An unknown name is INVALID_ARGUMENT, with the nearest known one if any is near.
 absl::StatusOr<ParamName> FindParam(std::string_view name);
 
-// Puts every value under its main name. Aliases that disagree are INVALID_ARGUMENT.
-absl::StatusOr<std::map<std::string, std::string>> UnderMainNames(
-    const std::map<std::string, std::string>& values);
+// Adds a value under its main name. One that disagrees with an earlier one is INVALID_ARGUMENT.
+absl::Status AddParam(std::map<std::string, std::string>& params, std::string_view name,
+                      const std::string& value);
 
 // The index of the entry that lists `name`, among entries of names with spaces between. `kind` says
 // what they are names of, for the error.

@@ -234,7 +234,8 @@ void ReadEvaluation(Reader& in, TrainParams& params) {
 }  // namespace
 
 absl::StatusOr<TrainParams> ParseTrainParams(const std::map<std::string, std::string>& values) {
-  MUSTER_ASSIGN_OR_RETURN(auto renamed, UnderMainNames(values));
+  std::map<std::string, std::string> renamed;
+  for (const auto& [name, value] : values) MUSTER_RETURN_IF_ERROR(AddParam(renamed, name, value));
   for (const auto& [name, value] : renamed) MUSTER_RETURN_IF_ERROR(CheckSupported(name, value));
   Reader in(std::move(renamed));
   if (in.Text("objective") == nullptr) return InvalidArgument("parameter objective is missing");
