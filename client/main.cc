@@ -12,6 +12,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include "client/commands.h"
+#include "client/importance_command.h"
 #include "client/mesh_command.h"
 #include "client/predict_command.h"
 #include "client/worker_process.h"
@@ -144,7 +145,8 @@ void AddTrain(CLI::App& muster, Action& action) {
   app.add_option("-o,--output", arguments.output, "The model to write")->type_name("FILE");
   app.add_option("--config", arguments.config, "A LightGBM train.conf; options override it")
       ->type_name("FILE");
-  app.add_option("--input-model", arguments.input_model, "A model to add trees to")->type_name("FILE");
+  app.add_option("--input-model", arguments.input_model, "A model to add trees to")
+      ->type_name("FILE");
   AddRepeated(app, "--valid", arguments.valid, "Files or folders, each a validation set")
       ->delimiter(',');
   AddRepeated(app, "--ignore", arguments.ignore, "Columns that are not features")->delimiter(',');
@@ -153,7 +155,8 @@ void AddTrain(CLI::App& muster, Action& action) {
       ->type_name("NAME=VALUE");
   AddRepeated(app, "--categorical", arguments.categorical, "Columns of numbers that are categories")
       ->delimiter(',');
-  app.add_option("--query", arguments.query, "For ranking: the column of query ids")->type_name("COLUMN");
+  app.add_option("--query", arguments.query, "For ranking: the column of query ids")
+      ->type_name("COLUMN");
 
   AddCoordinatorOption(app, arguments.coordinator,
                        "Submit the job there, instead of running it here");
@@ -169,20 +172,30 @@ void AddTrain(CLI::App& muster, Action& action) {
   app.add_flag("--json", arguments.json, "Print the result as one JSON object");
 }
 
-absl::Status Predict(const PredictOptions& options) {
+// For the commands that read a model: a fault in a file is a failed run, not a wrong call.
+template <typename Options, absl::Status (*kRun)(const Options&)>
+absl::Status RunOnFiles(const Options& options) {
   std::signal(SIGPIPE, SIG_DFL);  // Ends quietly under `| head`.
-  const absl::Status status = RunPredict(options);
-  // A fault in a file is a failed run, not a wrong call.
+  const absl::Status status = kRun(options);
   return status.ok() ? status : absl::AbortedError(status.message());
 }
 
 void AddPredict(CLI::App& muster, Action& action) {
-  auto [app, arguments] =
-      AddCommand(muster, "predict", "Write a model's predictions as CSV", Predict, action);
+  auto [app, arguments] = AddCommand(muster, "predict", "Write a model's predictions as CSV",
+                                     RunOnFiles<PredictOptions, RunPredict>, action);
   app.add_option("MODEL", arguments.model, "A model file")->required();
   app.add_option("DATA", arguments.data, "Files or folders, with or without the label")->required();
   app.add_option("-o,--output", arguments.output, "Default: standard output")->type_name("FILE");
   AddThreadsOption(app, arguments.threads, "Default: one per core");
+  app.add_flag("--contributions", arguments.contributions, "Write SHAP contributions instead")
+      ->excludes(app.add_flag("--raw", arguments.raw, "Write raw scores instead"));
+}
+
+void AddImportance(CLI::App& muster, Action& action) {
+  auto [app, arguments] = AddCommand(muster, "importance", "List a model's features by their gain",
+                                     RunOnFiles<ImportanceOptions, RunImportance>, action);
+  app.add_option("MODEL", arguments.model, "A model file")->required();
+  app.add_flag("--json", arguments.json, "Print JSON");
 }
 
 void AddMesh(CLI::App& muster, Action& action) {
@@ -248,8 +261,8 @@ int Main(int argc, char** argv) {
   muster.set_version_flag("--version", "muster " MUSTER_VERSION);
   muster.require_subcommand(0, 1);
   Action action;
-  for (const auto add : {AddTrain, AddPredict, AddCoordinator, AddWorker, AddWorkerProcess,
-                         AddClientCommands, AddMesh}) {
+  for (const auto add : {AddTrain, AddPredict, AddImportance, AddCoordinator, AddWorker,
+                         AddWorkerProcess, AddClientCommands, AddMesh}) {
     add(muster, action);
   }
   try {

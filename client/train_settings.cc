@@ -36,7 +36,8 @@ absl::StatusOr<Params> CommandLineParams(const TrainArguments& arguments) {
   if (!arguments.input_model.empty()) params["input_model"] = arguments.input_model;
   for (const std::string& setting : arguments.params) {
     const size_t equals = setting.find('=');
-    if (equals == std::string::npos) return InvalidArgument("-p takes name=value, not '%s'", setting);
+    if (equals == std::string::npos)
+      return InvalidArgument("-p takes name=value, not '%s'", setting);
     MUSTER_RETURN_IF_ERROR(AddParam(params, setting.substr(0, equals), setting.substr(equals + 1)));
   }
   return params;
@@ -108,7 +109,8 @@ class OptionTaker {
       uint32_t label = 0;
       if (!absl::SimpleAtoi(column, &position) || !absl::SimpleAtoi(arguments_.label, &label)) {
         return InvalidArgument(
-            "%s=%s: write name: before names, or give both this and the label by position", name, *text);
+            "%s=%s: write name: before names, or give both this and the label by position", name,
+            *text);
       }
       column = std::to_string(uint64_t{position} + (position >= label ? 1 : 0));
     }

@@ -67,8 +67,6 @@ def test_a_killed_local_worker_is_named(muster, train):
         (["--workers", "1000"], "at most 256"),
         (["--threads", "many"], "--threads"),
         (["--device", "tpu"], "tpu"),
-        (["--categorical", "a"], "--categorical: not supported"),
-        (["--query", "a"], "--query: not supported"),
         (["--coordinator", "no-port"], "HOST:PORT"),
         (["--frobnicate"], "--frobnicate"),
     ],

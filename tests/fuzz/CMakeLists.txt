@@ -1,2 +1,3 @@
 # Each target needs a few small inputs in seeds/NAME.
 muster_fuzzer(model SOURCES model_fuzzer.cc LIBRARIES muster_model)
+muster_fuzzer(config SOURCES config_fuzzer.cc LIBRARIES muster_params)

@@ -33,8 +33,8 @@ DataSource SourceOf(const v1::JobSpec& spec) {
           .label = spec.label(),
           .weight = spec.weight(),
           .ignore = {spec.ignore().begin(), spec.ignore().end()},
- .categorical = {spec.categorical().begin(), spec.categorical().end()},
- .query = spec.query()};
+          .categorical = {spec.categorical().begin(), spec.categorical().end()},
+          .query = spec.query()};
 }
 
 void SetMetrics(const std::vector<MetricValue>& metrics, v1::Progress& progress) {
@@ -75,7 +75,7 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, World& world, JobReporter& re
 
   const LoadOptions load = {.label_kind = params.label_kind(),
                             .num_class = params.num_class,
- .binning = params.binning,
+                            .binning = params.binning,
                             .row_blocks = mesh.rows.size(),
                             .row_block = mesh.rows.rank(),
                             .interrupted = [&] { return world.status(); }};

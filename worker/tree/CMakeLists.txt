@@ -1,3 +1,7 @@
+muster_library(muster_params
+  SOURCES params/choices.cc params/config.cc params/names.cc params/parse_params.cc sampling.cc
+  PUBLIC muster_common)
+
 muster_library(muster_tree
   SOURCES
     binned_tree.cc
@@ -29,14 +33,9 @@ muster_library(muster_tree
     grow/split_tree.cc
     histogram_layout.cc
     label_summary.cc
-    params/choices.cc
-    params/config.cc
-    params/names.cc
-    params/parse_params.cc
     ranking.cc
-    sampling.cc
     train.cc
-  PUBLIC muster_common
+  PUBLIC muster_common muster_params
   PRIVATE muster_comm TBB::tbb hwy::hwy hwy::hwy_contrib)
 
 # None of these changes a result: they let the compiler vectorise comparisons and running sums.
