@@ -1,21 +1,22 @@
-"""Runs Muster, LightGBM and XGBoost in turn, from a CSV file to a model, and prints a table."""
+"""Runs Muster, LightGBM and XGBoost in turn, from a file to a model, and prints tables."""
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import lightgbm
+import numpy as np
 import xgboost
-from peer import LIGHTGBM_SETTINGS, PEERS
-from sklearn.metrics import roc_auc_score
-from tables import Table, binary_tables
+from peer import LIGHTGBM_SETTINGS, PEERS, Params
+from workloads import DEFAULT_PARAMS, METRICS, WORKLOADS, Array, Table
 
 HERE = Path(__file__).resolve().parent
 
@@ -40,18 +41,16 @@ def record_peaks(pid: int, peaks: dict[int, float]) -> None:
         pass  # It has just ended.
 
 
-def run_muster(options: argparse.Namespace, csv: Path, model: Path) -> Run:
+def run_muster(muster: Path, data: Path, model: Path, params: Params) -> Run:
     """Charges Muster for everything: start-up, and the sum of its processes' peaks."""
-    command = [options.muster, "train", csv, "--label", "label", "--objective", "binary"]
-    command += ["--output", model, "--device", "cpu", "--threads", options.threads, "--json"]
-    command += ["-p", f"num_leaves={options.leaves}", "-p", f"num_iterations={options.rounds}"]
+    command = [str(muster), "train", str(data), "--label", "0", "--output", str(model), "--json"]
+    command += ["--device", "cpu", *(f"--param={name}={value}" for name, value in params.items())]
     peaks: dict[int, float] = {}
     start = time.perf_counter()
-    words = [str(word) for word in command]
-    process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     while True:
         try:
-            output, errors = process.communicate(timeout=0.05)
+            output, errors = process.communicate(timeout=0.02)
             break
         except subprocess.TimeoutExpired:
             record_peaks(process.pid, peaks)
@@ -61,70 +60,79 @@ def run_muster(options: argparse.Namespace, csv: Path, model: Path) -> Run:
     return Run(json.loads(output)["seconds"]["train"], total, sum(peaks.values()))
 
 
-def run_peer(name: str, options: argparse.Namespace, csv: Path, model: Path) -> Run:
-    sizes = (options.leaves, options.rounds, options.threads)
-    command = [sys.executable, HERE / "peer.py", name, csv, model, *sizes]
-    return Run(**json.loads(subprocess.check_output([str(word) for word in command])))
+def run_peer(name: str, data: Path, model: Path, params: Params) -> Run:
+    command = [sys.executable, "-Wignore", str(HERE / "peer.py"), name, str(data), str(model)]
+    return Run(**json.loads(subprocess.check_output([*command, json.dumps(params)])))
 
 
-def auc(name: str, model: Path, test: Table) -> float:
+def predict(name: str, model: Path, test: Table) -> Array:
     if name == "XGBoost":
-        scores = xgboost.Booster(model_file=model).inplace_predict(test.features)
-    else:
-        scores = lightgbm.Booster(model_file=model).predict(test.features)
-    return float(roc_auc_score(test.labels, scores))
+        booster = xgboost.Booster(model_file=model)
+        return np.asarray(booster.inplace_predict(test.features, validate_features=False))
+    return np.asarray(lightgbm.Booster(model_file=model).predict(test.features))
 
 
-def report(runs: dict[str, list[Run]], aucs: dict[str, float], rounds: int) -> None:
+def report(runs: dict[str, list[Run]], scores: dict[str, float], metric: str, rounds: int) -> None:
     medians = {
-        name: Run(*map(statistics.median, zip(*(vars(run).values() for run in each), strict=True)))
+        name: Run(*map(statistics.median, zip(*map(astuple, each), strict=True)))
         for name, each in runs.items()
     }
-    print("| | ms per tree | File to model, s | Peak MiB | Test AUC |\n|---|--:|--:|--:|--:|")
+    print(f"| | ms a round | File to model, s | Peak MiB | Test {metric} |\n|---|--:|--:|--:|--:|")
     for name, run in medians.items():
-        per_tree = 1000 * run.train / rounds
-        print(f"| {name} | {per_tree:.1f} | {run.total:.2f} | {run.mib:.0f} | {aucs[name]:.4f} |")
+        per_round = 1000 * run.train / rounds
+        print(
+            f"| {name} | {per_round:.2f} | {run.total:.2f} | {run.mib:.0f} | {scores[name]:.4f} |"
+        )
     ours = medians.pop("Muster")
     lightgbms = [medians[name] for name in LIGHTGBM_SETTINGS]
     print(
-        f"\nPer tree: {min(run.train for run in medians.values()) / ours.train:.2f}x the fastest."
+        f"\nTraining: {min(run.train for run in medians.values()) / ours.train:.2f}x the fastest."
         f" File to model: {min(run.total for run in lightgbms) / ours.total:.2f}x the fastest"
-        f" LightGBM, in {ours.mib / min(run.mib for run in lightgbms):.0%} of the least memory."
-        f" AUC less LightGBM's: {aucs['Muster'] - aucs['LightGBM row-wise']:+.4f}."
+        f" LightGBM, in {ours.mib / max(1, min(run.mib for run in lightgbms)):.0%} of its memory."
+        f" {metric} less LightGBM's: {scores['Muster'] - scores['LightGBM row-wise']:+.4f}.\n",
+        flush=True,
     )
+
+
+def compare(title: str, options: argparse.Namespace, folder: Path) -> None:
+    workload = WORKLOADS[title]
+    params = DEFAULT_PARAMS | workload.params | {"num_threads": options.threads}
+    train, test = workload.tables(options.seed)
+    data = train.write(folder, ranking=params["objective"] == "lambdarank")
+    os.sync()  # Or writing the file would compete with the first run.
+    size = f"{workload.rows} x {workload.features}, {data.stat().st_size / 1e6:.0f} MB"
+    print(f"## {title}: {size}\n\n{params}\n", flush=True)
+
+    metric, measure = METRICS[params["objective"]]
+    model = folder / "model.ubj"
+    runs: dict[str, list[Run]] = defaultdict(list)
+    scores = {}
+    for _ in range(options.repeats):
+        for name in ["Muster", *PEERS]:
+            if name == "Muster":
+                runs[name].append(run_muster(options.muster, data, model, params))
+            else:
+                runs[name].append(run_peer(name, data, model, params))
+            if name not in scores:
+                scores[name] = measure(test.labels, predict(name, model, test))
+    report(runs, scores, metric, params["num_iterations"])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    sizes = {"rows": 1_000_000, "features": 28, "leaves": 255, "rounds": 100, "threads": 2}
-    for name, default in {**sizes, "repeats": 3}.items():
-        parser.add_argument(f"--{name}", type=int, default=default, help="default: %(default)s")
+    parser.add_argument("workloads", nargs="*", default=["dense"], help=", ".join(WORKLOADS))
+    parser.add_argument("--threads", type=int, default=2, help="default: 2")
+    parser.add_argument("--repeats", type=int, default=3, help="default: 3")
     parser.add_argument("--seed", type=int, default=time.time_ns() % 10**6, help="default: fresh")
     parser.add_argument("--muster", type=Path, default=HERE.parents[1] / "build/bin/muster")
     options = parser.parse_args()
-
-    train, test = binary_tables(options.seed, options.rows, 200_000, options.features)
-    runs: dict[str, list[Run]] = defaultdict(list)
-    aucs = {}
-    with tempfile.TemporaryDirectory() as folder:
-        csv, model = Path(folder, "train.csv"), Path(folder, "model.ubj")
-        train.write_csv(csv)
-        print(
-            f"{options.rows} x {options.features} ({csv.stat().st_size / 1e6:.0f} MB), "
-            f"{options.leaves} leaves, {options.rounds} trees, {options.threads} threads, "
-            f"seed {options.seed}, median of {options.repeats}. "
-            f"LightGBM {lightgbm.__version__}, XGBoost {xgboost.__version__}.\n",
-            flush=True,
-        )
-        for _ in range(options.repeats):
-            for name in ["Muster", *PEERS]:
-                if name == "Muster":
-                    runs[name].append(run_muster(options, csv, model))
-                else:
-                    runs[name].append(run_peer(name, options, csv, model))
-                if name not in aucs:
-                    aucs[name] = auc(name, model, test)
-    report(runs, aucs, options.rounds)
+    print(
+        f"LightGBM {lightgbm.__version__}, XGBoost {xgboost.__version__}, seed {options.seed}, "
+        f"median of {options.repeats}.\n"
+    )
+    for title in options.workloads:
+        with tempfile.TemporaryDirectory() as folder:
+            compare(title, options, Path(folder))
 
 
 if __name__ == "__main__":
