@@ -4,6 +4,7 @@ muster_library(muster_client
     cluster_commands.cc
     csv_output.cc
     daemon_commands.cc
+    group_commands.cc
     importance_command.cc
     job_actions.cc
     job_spec.cc
@@ -13,9 +14,11 @@ muster_library(muster_client
     model_file.cc
     predict_command.cc
     progress_display.cc
+    table.cc
     train_command.cc
     train_settings.cc
     worker_process.cc
+    world_commands.cc
   PUBLIC muster_common muster_proto
   PRIVATE
     muster_coordinator muster_daemon muster_data muster_model muster_rpc muster_tree
@@ -23,8 +26,9 @@ muster_library(muster_client
 
 add_executable(muster main.cc)
 target_compile_definitions(muster PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
-target_link_libraries(muster PRIVATE muster_client absl::synchronization CLI11::CLI11)
+target_link_libraries(muster PRIVATE muster_client CLI11::CLI11)
 
 # These run once per command, and optimising them would take longer than all of their runs.
-set_source_files_properties(main.cc importance_command.cc json_output.cc
+set_source_files_properties(
+  group_commands.cc importance_command.cc json_output.cc main.cc world_commands.cc
   PROPERTIES COMPILE_OPTIONS -O0)

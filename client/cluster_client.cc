@@ -6,7 +6,6 @@
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 
-#include "common/clock.h"
 #include "common/status.h"
 #include "proto/coordinator.grpc.pb.h"
 #include "proto/rpc.h"
@@ -18,6 +17,8 @@ using Stub = v1::Coordinator::Stub;
 
 constexpr std::chrono::seconds kConnectTime(3);
 constexpr std::chrono::seconds kCallTime(30);
+// For a call that workers carry out. They have deadlines of their own, and leases.
+constexpr std::chrono::hours kTaskTime(24);
 constexpr std::chrono::seconds kRestartTime(60);
 constexpr std::chrono::milliseconds kRetryPause(100);
 
@@ -29,7 +30,7 @@ template <typename Request, typename Response>
 absl::Status CallUnary(const std::shared_ptr<grpc::Channel>& channel,
                        grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                     Response*),
-                       const Request& request, Response& response, Duration timeout = kCallTime) {
+                       const Request& request, Response& response, Duration timeout) {
   grpc::ClientContext context;
   context.set_deadline(After(timeout));
   Stub stub(channel);
@@ -39,6 +40,12 @@ absl::Status CallUnary(const std::shared_ptr<grpc::Channel>& channel,
 v1::JobRequest RequestFor(const std::string& id) {
   v1::JobRequest request;
   request.set_id(id);
+  return request;
+}
+
+v1::WorldRequest RequestForWorld(const std::string& name) {
+  v1::WorldRequest request;
+  request.set_world(name);
   return request;
 }
 
@@ -69,13 +76,20 @@ absl::Status ClusterClient::Retry(const std::function<absl::Status()>& call) con
   }
 }
 
+template <typename Response>
+absl::StatusOr<Response> ClusterClient::Call(auto method, const auto& request,
+                                             Duration timeout) const {
+  Response response;
+  MUSTER_RETURN_IF_ERROR(
+      Retry([&] { return CallUnary(channel_, method, request, response, timeout); }));
+  return response;
+}
+
 absl::StatusOr<std::string> ClusterClient::Submit(const v1::JobSpec& spec) const {
   v1::SubmitJobRequest request;
   request.set_id(NewJobId());
   *request.mutable_spec() = spec;
-  v1::Job job;
-  MUSTER_RETURN_IF_ERROR(
-      Retry([&] { return CallUnary(channel_, &Stub::SubmitJob, request, job); }));
+  MUSTER_ASSIGN_OR_RETURN(const v1::Job job, Call<v1::Job>(&Stub::SubmitJob, request, kCallTime));
   return job.id();
 }
 
@@ -93,10 +107,7 @@ absl::StatusOr<v1::Job> ClusterClient::Watch(
 }
 
 absl::StatusOr<v1::Job> ClusterClient::Cancel(const std::string& id) const {
-  v1::Job job;
-  MUSTER_RETURN_IF_ERROR(
-      Retry([&] { return CallUnary(channel_, &Stub::CancelJob, RequestFor(id), job); }));
-  return job;
+  return Call<v1::Job>(&Stub::CancelJob, RequestFor(id), kCallTime);
 }
 
 absl::StatusOr<std::string> ClusterClient::FetchModel(const std::string& id) const {
@@ -113,10 +124,42 @@ absl::StatusOr<std::string> ClusterClient::FetchModel(const std::string& id) con
 }
 
 absl::StatusOr<v1::ClusterStatus> ClusterClient::GetStatus() const {
-  v1::ClusterStatus status;
-  MUSTER_RETURN_IF_ERROR(
-      Retry([&] { return CallUnary(channel_, &Stub::GetStatus, v1::GetStatusRequest(), status); }));
-  return status;
+  return Call<v1::ClusterStatus>(&Stub::GetStatus, v1::GetStatusRequest(), kCallTime);
+}
+
+absl::StatusOr<v1::ClusterStatus::World> ClusterClient::CreateWorld(
+    const v1::CreateWorldRequest& request) const {
+  return Call<v1::ClusterStatus::World>(&Stub::CreateWorld, request, kTaskTime);
+}
+
+absl::StatusOr<v1::ClusterStatus::World> ClusterClient::GetWorld(const std::string& name) const {
+  return Call<v1::ClusterStatus::World>(&Stub::GetWorld, RequestForWorld(name), kCallTime);
+}
+
+absl::Status ClusterClient::DestroyWorld(const std::string& name) const {
+  return Call<v1::DestroyResponse>(&Stub::DestroyWorld, RequestForWorld(name), kCallTime).status();
+}
+
+absl::StatusOr<v1::CreateGroupsResponse> ClusterClient::CreateGroups(
+    const v1::CreateGroupsRequest& request) const {
+  return Call<v1::CreateGroupsResponse>(&Stub::CreateGroups, request, kCallTime);
+}
+
+absl::Status ClusterClient::DestroyGroup(const v1::GroupRequest& request) const {
+  return Call<v1::DestroyResponse>(&Stub::DestroyGroup, request, kTaskTime).status();
+}
+
+absl::StatusOr<v1::RankInfo> ClusterClient::LookUpRank(const v1::LookUpRankRequest& request) const {
+  return Call<v1::RankInfo>(&Stub::LookUpRank, request, kCallTime);
+}
+
+absl::StatusOr<v1::RunCollectiveResponse> ClusterClient::RunCollective(
+    const v1::RunCollectiveRequest& request) const {
+  return Call<v1::RunCollectiveResponse>(&Stub::RunCollective, request, kTaskTime);
+}
+
+absl::StatusOr<v1::CheckResponse> ClusterClient::Check(const v1::CheckRequest& request) const {
+  return Call<v1::CheckResponse>(&Stub::Check, request, kTaskTime);
 }
 
 void ReportExit(const Address& coordinator, Incarnation incarnation, const std::string& cause) {

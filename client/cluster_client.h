@@ -7,6 +7,7 @@
 #include <absl/status/statusor.h>
 
 #include "common/address.h"
+#include "common/clock.h"
 #include "common/ids.h"
 #include "proto/coordinator.pb.h"
 
@@ -31,9 +32,23 @@ class ClusterClient {
   absl::StatusOr<std::string> FetchModel(const std::string& id) const;
   absl::StatusOr<v1::ClusterStatus> GetStatus() const;
 
+  absl::StatusOr<v1::ClusterStatus::World> CreateWorld(const v1::CreateWorldRequest& request) const;
+  absl::StatusOr<v1::ClusterStatus::World> GetWorld(const std::string& name) const;
+  absl::Status DestroyWorld(const std::string& name) const;
+  absl::StatusOr<v1::CreateGroupsResponse> CreateGroups(
+      const v1::CreateGroupsRequest& request) const;
+  absl::Status DestroyGroup(const v1::GroupRequest& request) const;
+  absl::StatusOr<v1::RankInfo> LookUpRank(const v1::LookUpRankRequest& request) const;
+  absl::StatusOr<v1::RunCollectiveResponse> RunCollective(
+      const v1::RunCollectiveRequest& request) const;
+  absl::StatusOr<v1::CheckResponse> Check(const v1::CheckRequest& request) const;
+
  private:
   explicit ClusterClient(const Address& address);
   absl::Status Retry(const std::function<absl::Status()>& call) const;
+  // One of the stub's unary methods, with retries.
+  template <typename Response>
+  absl::StatusOr<Response> Call(auto method, const auto& request, Duration timeout) const;
 
   Address address_;
   std::shared_ptr<grpc::Channel> channel_;

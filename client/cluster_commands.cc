@@ -1,37 +1,16 @@
 // `muster status` and `muster job`.
-#include <algorithm>
 #include <iostream>
 #include <vector>
 
 #include "client/commands.h"
 #include "client/job_actions.h"
 #include "client/json_output.h"
-#include "common/printable.h"
+#include "client/table.h"
 #include "common/status.h"
 #include "proto/convert.h"
 
 namespace muster {
 namespace {
-
-using Row = std::vector<std::string>;
-
-// The first row is the header.
-void PrintTable(std::vector<Row> rows) {
-  std::vector<size_t> widths(rows.front().size());
-  for (Row& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      row[i] = Printable(row[i]);
-      widths[i] = std::max(widths[i], row[i].size());
-    }
-  }
-  for (const Row& row : rows) {
-    std::string line;
-    for (size_t i = 0; i < row.size(); ++i) {
-      line += row[i] + std::string(widths[i] - row[i].size() + 2, ' ');
-    }
-    std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
-  }
-}
 
 void PrintWorkers(const v1::ClusterStatus& status) {
   std::vector<Row> rows = {{"WORKER HOST", "PID", "DEVICE", "STATE"}};
@@ -83,10 +62,7 @@ absl::StatusOr<ClusterClient> ConnectForJob(const ClientArguments& arguments) {
 
 absl::Status RunStatus(const ClientArguments& arguments) {
   MUSTER_ASSIGN_OR_RETURN(const v1::ClusterStatus status, GetStatus(arguments));
-  if (arguments.json) {
-    std::cout << StatusJson(status) << '\n';
-    return absl::OkStatus();
-  }
+  if (arguments.json) return PrintJson(StatusJson(status));
   PrintWorkers(status);
   std::cout << '\n';
   PrintWorlds(status);
@@ -97,11 +73,8 @@ absl::Status RunStatus(const ClientArguments& arguments) {
 
 absl::Status RunJobList(const ClientArguments& arguments) {
   MUSTER_ASSIGN_OR_RETURN(const v1::ClusterStatus status, GetStatus(arguments));
-  if (arguments.json) {
-    std::cout << JobsJson(status) << '\n';
-  } else {
-    PrintJobs(status);
-  }
+  if (arguments.json) return PrintJson(JobsJson(status));
+  PrintJobs(status);
   return absl::OkStatus();
 }
 

@@ -1,5 +1,6 @@
 // `muster coordinator` and `muster worker`.
 #include <semaphore.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -31,11 +32,20 @@ class StopRequest {
   static inline sem_t requested_;
 };
 
+// Each member takes a descriptor, and the usual soft limit is 1,024.
+void AllowAllDescriptors() {
+  rlimit limit = {};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 }  // namespace
 
 absl::Status RunCoordinator(const CoordinatorArguments& arguments) {
   StopRequest::Catch();
   StartLog("coordinator");
+  AllowAllDescriptors();
   MUSTER_ASSIGN_OR_RETURN(const Address listen, ParseAddress(arguments.listen));
   const std::chrono::duration<double> lease(arguments.lease_seconds);
   MUSTER_ASSIGN_OR_RETURN(

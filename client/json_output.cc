@@ -1,7 +1,12 @@
 #include "client/json_output.h"
 
+#include <cmath>
+#include <functional>
+#include <iostream>
+
 #include <nlohmann/json.hpp>
 
+#include "proto/collective.h"
 #include "proto/convert.h"
 
 namespace muster {
@@ -44,16 +49,47 @@ Json FromWorker(const v1::ClusterStatus::Worker& worker) {
   return json;
 }
 
-Json FromWorld(const v1::ClusterStatus::World& world) {
-  const auto from_group = [&](const v1::ClusterStatus::Group& group) {
+Json GroupsOf(const v1::ClusterStatus::World& world) {
+  return ArrayOf(world.groups(), [&](const v1::ClusterStatus::Group& group) {
     return Json{{"name", group.name()},
                 {"ranks", ExpandRanks(group.ranks(), world.size()).value_or(std::vector<int>())}};
-  };
-  return {{"name", world.name()},
-          {"epoch", world.epoch()},
-          {"size", world.size()},
-          {"members", ArrayOf(world.members(), FromProcess)},
-          {"groups", ArrayOf(world.groups(), from_group)}};
+  });
+}
+
+Json FromWorld(const v1::ClusterStatus::World& world) {
+  Json json = {{"name", world.name()},
+               {"epoch", world.epoch()},
+               {"size", world.size()},
+               {"members", ArrayOf(world.members(), FromProcess)},
+               {"groups", GroupsOf(world)}};
+  if (!world.mesh().empty()) json["mesh"] = world.mesh();
+  return json;
+}
+
+Json FromTensor(const v1::Tensor& tensor) {
+  if (!tensor.ints().empty()) return ArrayOf(tensor.ints(), std::identity());
+  if (!tensor.uints().empty()) return ArrayOf(tensor.uints(), std::identity());
+  // JSON has no such numbers, and these are Protocol Buffers' spellings.
+  return ArrayOf(tensor.floats(), [](double value) -> Json {
+    if (std::isfinite(value)) return value;
+    return std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
+  });
+}
+
+Json FromTiming(const v1::CheckReport::Timing& timing) {
+  return {{"axis", timing.axis()},
+          {"ranks", timing.group_size()},
+          {"collective", Name(timing.kind())},
+          {"latency_seconds", timing.latency_seconds()},
+          {"bytes", timing.bytes()},
+          {"algorithm_bandwidth", timing.algorithm_bandwidth()},
+          {"bus_bandwidth", timing.bus_bandwidth()}};
+}
+
+Json FromFinding(const v1::CheckReport::Finding& finding) {
+  return {{"kind", Name(finding.kind())},
+          {"ranks", ArrayOf(finding.ranks(), std::identity())},
+          {"detail", finding.detail()}};
 }
 
 }  // namespace
@@ -80,6 +116,42 @@ std::string StatusJson(const v1::ClusterStatus& status) {
               {"worlds", ArrayOf(status.worlds(), FromWorld)},
               {"jobs", ArrayOf(status.jobs(), FromJob)}}
       .dump();
+}
+
+std::string WorldJson(const v1::ClusterStatus::World& world) { return FromWorld(world).dump(); }
+
+std::string WorldsJson(const v1::ClusterStatus& status) {
+  return ArrayOf(status.worlds(), FromWorld).dump();
+}
+
+std::string GroupsJson(const v1::ClusterStatus::World& world) { return GroupsOf(world).dump(); }
+
+std::string RankJson(const v1::RankInfo& info) {
+  return Json{{"rank", info.rank()},
+              {"group_rank", info.group_rank()},
+              {"group_size", info.group_size()},
+              {"coordinates", ArrayOf(info.coordinates(), std::identity())},
+              {"process", FromProcess(info.process())}}
+      .dump();
+}
+
+std::string OutputsJson(const v1::RunCollectiveResponse& response) {
+  return ArrayOf(response.outputs(), FromTensor).dump();
+}
+
+std::string CheckJson(const v1::CheckResponse& check, bool correct) {
+  return Json{{"mesh", check.mesh()},
+              {"members", ArrayOf(check.members(), FromProcess)},
+              {"correct", correct},
+              {"verified", check.report().verified()},
+              {"timings", ArrayOf(check.report().timings(), FromTiming)},
+              {"findings", ArrayOf(check.report().findings(), FromFinding)}}
+      .dump();
+}
+
+absl::Status PrintJson(const std::string& json) {
+  std::cout << json << '\n';
+  return absl::OkStatus();
 }
 
 }  // namespace muster

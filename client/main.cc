@@ -9,13 +9,13 @@
 #include <vector>
 
 #include <CLI/CLI.hpp>
-#include <absl/synchronization/mutex.h>
 
 #include "client/commands.h"
 #include "client/importance_command.h"
 #include "client/mesh_command.h"
 #include "client/predict_command.h"
 #include "client/worker_process.h"
+#include "client/world_commands.h"
 #include "common/printable.h"
 #include "proto/convert.h"
 
@@ -55,6 +55,11 @@ CLI::Option* AddOptional(CLI::App& app, const char* name, std::optional<std::str
 CLI::Option* AddRepeated(CLI::App& app, const char* name, std::vector<std::string>& values,
                          const char* description) {
   return app.add_option(name, values, description)->allow_extra_args(false);
+}
+
+template <typename Item>
+void AddList(CLI::App& app, const char* name, std::vector<Item>& items, const char* description) {
+  app.add_option(name, items, description)->allow_extra_args(false)->delimiter(',');
 }
 
 void AddCoordinatorOption(CLI::App& app, std::string& address,
@@ -212,12 +217,17 @@ void AddMesh(CLI::App& muster, Action& action) {
   app.add_flag("--json", arguments.json, "Print JSON");
 }
 
-void AddClientCommands(CLI::App& muster, Action& action) {
-  const auto add = [&](CLI::App& parent, const char* name, const char* description, auto run) {
+// A function that adds a command which talks to a coordinator.
+auto ClientCommandAdder(Action& action) {
+  return [&action](CLI::App& parent, const char* name, const char* description, auto run) {
     const Command command = AddCommand(parent, name, description, run, action);
     AddCoordinatorOption(command.app, command.arguments.coordinator);
     return command;
   };
+}
+
+void AddClientCommands(CLI::App& muster, Action& action) {
+  const auto add = ClientCommandAdder(action);
   const Command status =
       add(muster, "status", "Show a cluster's workers, worlds and jobs", RunStatus);
   CLI::App& job = *muster.add_subcommand("job", "Manage a cluster's jobs")->require_subcommand(1);
@@ -233,6 +243,71 @@ void AddClientCommands(CLI::App& muster, Action& action) {
     app.add_flag("--json", arguments.json, "Print JSON");
   }
   AddOutputOption(fetch.app, fetch.arguments.output);
+}
+
+void AddWorldCommands(CLI::App& muster, Action& action) {
+  const auto add = ClientCommandAdder(action);
+  const Command check = add(muster, "check", "Verify and time a cluster's collectives", RunCheck);
+  CLI::App& world = *muster.add_subcommand("world", "Reserve workers")->require_subcommand(1);
+  const Command create = add(world, "create", "Reserve free workers as a world", RunWorldCreate);
+  const Command list = add(world, "list", "List all worlds", RunWorldList);
+  const Command destroy = add(world, "destroy", "Free a world's workers", RunWorldDestroy);
+
+  for (const auto& [app, arguments] : {create, destroy}) {
+    app.add_option("WORLD", arguments.world, "The world's name")->required();
+  }
+  for (const auto& [app, arguments] : {check, create}) {
+    app.add_option("--mesh", arguments.mesh, "Such as 2x4 or dp=-1,tp=4; default: one axis")
+        ->type_name("SHAPE");
+    app.add_option("--device", arguments.device, "auto, cpu or cuda")->capture_default_str();
+  }
+  for (const auto& [app, arguments] : {check, create, list}) {
+    app.add_flag("--json", arguments.json, "Print JSON");
+  }
+  create.app
+      .add_option("--size", create.arguments.size, "Default: the mesh's, or all free workers")
+      ->check(CLI::Range(1, kMaxWorldSize));
+  check.app.add_option("--bytes", check.arguments.bytes, "Default: 4 MiB on CPUs, 128 MiB on GPUs")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+      ->type_name("SIZE");
+}
+
+void AddCollectiveOptions(CLI::App& app, GroupArguments& arguments) {
+  app.add_option("COLLECTIVE", arguments.collective, "Such as all-reduce or broadcast")->required();
+  app.add_option("INPUT", arguments.inputs, "A list of numbers for each rank, or for the root");
+  app.add_option("--type", arguments.type, "Such as int32 or bfloat16")->capture_default_str();
+  app.add_option("--op", arguments.op, "sum, product, min, max or average")->capture_default_str();
+  app.add_option("--root", arguments.root, "A group rank, for reduce, broadcast and send");
+  app.add_option("--peer", arguments.peer, "The group rank that a send goes to");
+  AddList(app, "--counts", arguments.counts, "Each rank's share of a reduce-scatter");
+}
+
+void AddGroupCommands(CLI::App& muster, Action& action) {
+  const auto add = ClientCommandAdder(action);
+  CLI::App& group = *muster.add_subcommand("group", "Use a world's groups")->require_subcommand(1);
+  const Command create = add(group, "create", "Create groups in a reserved world", RunGroupCreate);
+  const Command list = add(group, "list", "List a world's groups", RunGroupList);
+  const Command destroy = add(group, "destroy", "Destroy a group", RunGroupDestroy);
+  const Command rank =
+      add(group, "rank", "Map a world rank to a group rank, or back", RunGroupRank);
+  const Command run = add(group, "run", "Run a collective, and print its results", RunGroupRun);
+
+  for (const auto& [app, arguments] : {create, list, destroy, rank, run}) {
+    app.add_option("WORLD", arguments.world, "The world's name")->required();
+  }
+  for (const auto& [app, arguments] : {create, destroy, rank, run}) {
+    app.add_option("GROUP", arguments.group, "The group's name")->required();
+  }
+  for (const auto& [app, arguments] : {create, list, rank, run}) {
+    app.add_flag("--json", arguments.json, "Print JSON");
+  }
+  AddList(create.app, "--ranks", create.arguments.ranks, "One group of these world ranks");
+  AddList(create.app, "--along", create.arguments.along, "Every group along these axes");
+  create.app.add_option("--tensor-map", create.arguments.tensor_map,
+                        "The groups that hold the same slice of a tensor");
+  rank.app.add_option("--rank", rank.arguments.rank, "A world rank");
+  rank.app.add_option("--group-rank", rank.arguments.group_rank, "A rank in the group");
+  AddCollectiveOptions(run.app, run.arguments);
 }
 
 // The arguments as CLI11 takes them, last first. It would read `--along=` as an option still in
@@ -261,8 +336,9 @@ int Main(int argc, char** argv) {
   muster.set_version_flag("--version", "muster " MUSTER_VERSION);
   muster.require_subcommand(0, 1);
   Action action;
-  for (const auto add : {AddTrain, AddPredict, AddImportance, AddCoordinator, AddWorker,
-                         AddWorkerProcess, AddClientCommands, AddMesh}) {
+  for (const auto add :
+       {AddTrain, AddPredict, AddImportance, AddCoordinator, AddWorker, AddWorkerProcess,
+        AddClientCommands, AddWorldCommands, AddGroupCommands, AddMesh}) {
     add(muster, action);
   }
   try {
@@ -279,8 +355,6 @@ int Main(int argc, char** argv) {
 
   // A closed socket or pipe is an error to report, not a reason to die.
   std::signal(SIGPIPE, SIG_IGN);
-  // Debian builds Abseil with this debugging aid on, and gRPC would pay for it at every lock.
-  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   const absl::Status status = action();
   if (!status.ok()) {
     return Complain(std::string(status.message()),

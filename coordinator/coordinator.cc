@@ -5,6 +5,8 @@
 
 #include "common/log.h"
 #include "common/status.h"
+#include "coordinator/client_groups.h"
+#include "coordinator/tasks.h"
 #include "proto/convert.h"
 
 namespace muster::coordinator {
@@ -12,6 +14,8 @@ namespace {
 
 // Neither is proof of death alone, but together they are.
 constexpr char kLostToAll[] = "its connections to the coordinator and to a peer closed";
+// Bounds how late a wait for a key, or an inquiry, ends.
+constexpr Duration kLongestTick = std::chrono::milliseconds(100);
 
 }  // namespace
 
@@ -25,10 +29,12 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Open(const std::string
 }
 
 Coordinator::Coordinator(Database database, Duration lease, const Clock& clock)
-    : database_(std::move(database)),
+    : clock_(clock),
+      database_(std::move(database)),
       membership_(clock, lease),
       jobs_(database_),
-      scheduler_(clock, jobs_, worlds_) {}
+      scheduler_(clock, jobs_, worlds_),
+      reservations_(scheduler_, worlds_) {}
 
 void Coordinator::Receive(MemberLink& link, const v1::Request& request) {
   const std::lock_guard lock(mutex_);
@@ -44,8 +50,10 @@ void Coordinator::Receive(MemberLink& link, const v1::Request& request) {
   if (request.has_leave()) {
     Leave(*member);
   } else if (request.kind_case() != v1::Request::KIND_NOT_SET || request.id() != 0) {
-    const Answer answer = AnswerTo(*member, request.id());
-    if (const absl::Status status = Serve(*member, request, answer); !status.ok()) answer(status);
+    const Answer answer(membership_, member->incarnation(), request.id());
+    if (answer.SendAgain()) return;
+    const absl::Status status = Serve(*member, request, answer);
+    if (!status.ok()) answer.Refuse(status);
   }
 }
 
@@ -65,25 +73,9 @@ absl::Status Coordinator::Register(MemberLink& link, const v1::Registration& reg
   if (member->is_worker()) {
     Log("%s connected, on %s", member->Describe(), DeviceName(member->process()));
     scheduler_.PoolOf(*member).Add(*member);
-    scheduler_.StartJobs();
+    AssignWorkers();
   }
   return absl::OkStatus();
-}
-
-Answer Coordinator::AnswerTo(const Member& member, uint64_t request_id) {
-  return [this, incarnation = member.incarnation(), request_id](const auto& values) {
-    const Member* asker = membership_.Find(incarnation);
-    if (asker == nullptr || request_id == 0) return;
-    v1::Event event;
-    v1::Reply& reply = *event.mutable_reply();
-    reply.set_id(request_id);
-    if (values.ok()) {
-      reply.mutable_values()->Assign(values->begin(), values->end());
-    } else {
-      *reply.mutable_error() = ToProto(values.status());
-    }
-    asker->Send(std::move(event));
-  };
 }
 
 absl::Status Coordinator::Serve(Member& member, const v1::Request& request, const Answer& answer) {
@@ -94,12 +86,22 @@ absl::Status Coordinator::Serve(Member& member, const v1::Request& request, cons
                  request.epoch());
   }
   const int rank = member.epoch->rank();
-  if (request.has_exchange()) return member.world->Exchange(rank, request.exchange(), answer);
-  MUSTER_RETURN_IF_ERROR(request.has_create_group()
-                             ? member.world->CreateGroup(rank, request.create_group())
-                             : ServeWorker(member, request));
-  answer(std::span<const std::string>());
-  return absl::OkStatus();
+  switch (request.kind_case()) {
+    case v1::Request::kCreateGroup:
+      return member.world->CreateGroup(rank, request.create_group(), answer);
+    case v1::Request::kDestroyGroup:
+      return member.world->DestroyGroup(rank, request.destroy_group(), answer);
+    case v1::Request::kExchange:
+      return member.world->Exchange(rank, request.exchange(), answer);
+    case v1::Request::kBarrier:
+      return member.world->Barrier(rank, request.barrier(), answer);
+    case v1::Request::kStore:
+      return member.world->store().Serve(request.store(), answer, clock_());
+    default:
+      MUSTER_RETURN_IF_ERROR(ServeWorker(member, request));
+      answer.Send();
+      return absl::OkStatus();
+  }
 }
 
 absl::Status Coordinator::ServeWorker(Member& worker, const v1::Request& request) {
@@ -108,7 +110,11 @@ absl::Status Coordinator::ServeWorker(Member& worker, const v1::Request& request
     case v1::Request::kProgress:
     case v1::Request::kModelChunk:
     case v1::Request::kResult:
+      if (!worker.epoch->has_job()) return InvalidArgument("the worker has no job");
       return scheduler_.Report(worker, request);
+    case v1::Request::kTaskResult:
+      reservations_.Report(worker, request.task_result());
+      return absl::OkStatus();
     case v1::Request::kFailure:
       if (request.failure().code() == 0) return InvalidArgument("a failure needs an error code");
       ReportFailure(worker, FromProto(request.failure()));
@@ -121,19 +127,31 @@ absl::Status Coordinator::ServeWorker(Member& worker, const v1::Request& request
   }
 }
 
+void Coordinator::AssignWorkers() {
+  scheduler_.StartJobs();
+  reservations_.StartWorlds();
+}
+
 void Coordinator::MarkReady(Member& worker) {
   worker.busy = false;
   scheduler_.PoolOf(worker).Add(worker);
-  scheduler_.StartJobs();
+  AssignWorkers();
 }
 
 void Coordinator::ReportFailure(Member& worker, const absl::Status& error) {
-  const bool was_under_inquiry = scheduler_.UnderInquiry(*worker.world);
-  scheduler_.ReportFailure(worker, error);
-  if (worker.world == nullptr || was_under_inquiry) return;
-  const std::vector<Member*>& peers = worker.world->members();
-  const auto silent = std::ranges::find(peers, nullptr, &Member::link);
-  if (silent != peers.end()) Drop(**silent, kLostToAll);
+  World& world = *worker.world;
+  if (BlamesPeer(error) && !scheduler_.UnderInquiry(world)) {
+    const auto silent = std::ranges::find(world.members(), nullptr, &Member::link);
+    if (silent != world.members().end()) return Drop(**silent, kLostToAll);
+  }
+  if (worker.epoch->has_job()) return scheduler_.ReportFailure(worker, error);
+  Fail(world, Annotate(error, worker.Describe()));
+}
+
+void Coordinator::Fail(World& world, const absl::Status& cause) {
+  if (world.mesh()) return reservations_.Fail(world, cause);
+  if (scheduler_.Runs(world)) return scheduler_.Fail(world, cause);
+  worlds_.End(world, cause);
 }
 
 void Coordinator::Detach(MemberLink& link) {
@@ -158,15 +176,17 @@ void Coordinator::Tick() {
   const std::lock_guard lock(mutex_);
   for (Member* member : membership_.Expired()) Drop(*member, "it stopped sending heartbeats");
   scheduler_.CloseInquiries();
+  reservations_.RefuseHopeless();
+  worlds_.ExpireWaits(clock_());
 }
 
 Duration Coordinator::tick_interval() const {
-  return std::min(membership_.heartbeat_interval(), Scheduler::kInquiryTime) / 4;
+  return std::min(membership_.heartbeat_interval() / 4, kLongestTick);
 }
 
 void Coordinator::Leave(Member& member) {
   if (member.is_worker() && member.world != nullptr) {
-    Drop(member, "it left in the middle of the job");
+    Drop(member, member.epoch->has_job() ? "it left in the middle of the job" : "it left");
   } else {
     Remove(member, absl::OkStatus());
   }
@@ -176,11 +196,7 @@ void Coordinator::Drop(Member& member, const std::string& reason) {
   const absl::Status cause =
       Error(absl::StatusCode::kUnavailable, "%s was lost: %s", member.Describe(), reason);
   Log("%s", cause.message());
-  if (member.world != nullptr && member.is_worker()) {
-    scheduler_.Fail(*member.world, cause);
-  } else if (member.world != nullptr) {
-    worlds_.End(*member.world, cause);
-  }
+  if (member.world != nullptr) Fail(*member.world, cause);
   Remove(member, absl::NotFoundError("the coordinator dropped this process: " + reason));
 }
 
@@ -232,6 +248,63 @@ v1::ClusterStatus Coordinator::GetStatus() {
   worlds_.Describe(status);
   jobs_.Describe(status);
   return status;
+}
+
+void Coordinator::CreateWorld(const v1::CreateWorldRequest& request,
+                              Done<v1::ClusterStatus::World> done) {
+  const std::lock_guard lock(mutex_);
+  if (absl::Status bad = CheckName("the world name", request.name()); !bad.ok()) return done(bad);
+  reservations_.Create(request, [done = std::move(done)](const absl::StatusOr<World*>& world) {
+    world.ok() ? done((*world)->Describe()) : done(world.status());
+  });
+}
+
+absl::StatusOr<v1::ClusterStatus::World> Coordinator::GetWorld(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  MUSTER_ASSIGN_OR_RETURN(const World* const world, reservations_.FindAny(name));
+  return world->Describe();
+}
+
+absl::Status Coordinator::DestroyWorld(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  return reservations_.Destroy(name);
+}
+
+absl::StatusOr<v1::CreateGroupsResponse> Coordinator::CreateGroups(
+    const v1::CreateGroupsRequest& request) {
+  const std::lock_guard lock(mutex_);
+  MUSTER_ASSIGN_OR_RETURN(World* const world, reservations_.Find(request.world()));
+  return CreateClientGroups(*world, request);
+}
+
+void Coordinator::DestroyGroup(const v1::GroupRequest& request, Done<v1::DestroyResponse> done) {
+  const std::lock_guard lock(mutex_);
+  reservations_.Run(request.world(), DestroyGroupCall(request.group(), std::move(done)));
+}
+
+absl::StatusOr<v1::RankInfo> Coordinator::LookUpRank(const v1::LookUpRankRequest& request) {
+  const std::lock_guard lock(mutex_);
+  MUSTER_ASSIGN_OR_RETURN(World* const world, reservations_.FindAny(request.world()));
+  return DescribeRank(*world, request);
+}
+
+void Coordinator::RunCollective(const v1::RunCollectiveRequest& request,
+                                Done<v1::RunCollectiveResponse> done) {
+  const std::lock_guard lock(mutex_);
+  reservations_.Run(request.world(), CollectiveCall(request, std::move(done)));
+}
+
+std::string Coordinator::Check(const v1::CheckRequest& request, Done<v1::CheckResponse> done) {
+  const std::lock_guard lock(mutex_);
+  v1::CreateWorldRequest reservation;
+  reservation.set_name("check/" + NewJobId());
+  reservation.set_mesh(request.mesh());
+  reservation.set_device(request.device());
+  reservations_.Create(reservation, [this, request, done = std::move(done)](const auto& world) {
+    if (!world.ok()) return done(world.status());
+    reservations_.Run((*world)->name(), CheckCall(**world, request.bytes(), done));
+  });
+  return reservation.name();
 }
 
 }  // namespace muster::coordinator

@@ -11,6 +11,7 @@
 #include "coordinator/database.h"
 #include "coordinator/jobs.h"
 #include "coordinator/membership.h"
+#include "coordinator/reservations.h"
 #include "coordinator/scheduler.h"
 #include "coordinator/worlds.h"
 #include "proto/coordinator.pb.h"
@@ -30,7 +31,7 @@ class Coordinator {
   void Detach(MemberLink& link);
   void ReportExit(const v1::ReportExitRequest& request);
 
-  // Acts on the leases and inquiries that have run out. Call it once per tick_interval().
+  // Acts on the leases, inquiries and waits that have run out. Call it once per tick_interval().
   void Tick();
   Duration tick_interval() const;
 
@@ -44,6 +45,17 @@ class Coordinator {
 
   v1::ClusterStatus GetStatus();
 
+  // Those with a `done` call it exactly once, now or later.
+  void CreateWorld(const v1::CreateWorldRequest& request, Done<v1::ClusterStatus::World> done);
+  absl::StatusOr<v1::ClusterStatus::World> GetWorld(const std::string& name);
+  absl::Status DestroyWorld(const std::string& name);
+  absl::StatusOr<v1::CreateGroupsResponse> CreateGroups(const v1::CreateGroupsRequest& request);
+  void DestroyGroup(const v1::GroupRequest& request, Done<v1::DestroyResponse> done);
+  absl::StatusOr<v1::RankInfo> LookUpRank(const v1::LookUpRankRequest& request);
+  void RunCollective(const v1::RunCollectiveRequest& request, Done<v1::RunCollectiveResponse> done);
+  // Returns the name of the check's world. Destroy that once the call is over, or to call it off.
+  std::string Check(const v1::CheckRequest& request, Done<v1::CheckResponse> done);
+
  private:
   Coordinator(Database database, Duration lease, const Clock& clock);
 
@@ -51,20 +63,25 @@ class Coordinator {
   // Answers through `answer`, now or later, unless it returns an error.
   absl::Status Serve(Member& member, const v1::Request& request, const Answer& answer);
   absl::Status ServeWorker(Member& worker, const v1::Request& request);
-  Answer AnswerTo(const Member& member, uint64_t request_id);
+  // Call it after a pool has changed. Queued jobs choose first.
+  void AssignWorkers();
   void MarkReady(Member& worker);
   void ReportFailure(Member& worker, const absl::Status& error);
+  // Ends a world of any kind.
+  void Fail(World& world, const absl::Status& cause);
   void Leave(Member& member);
   // Gives a member up for lost, which ends its epoch.
   void Drop(Member& member, const std::string& reason);
   void Remove(Member& member, const absl::Status& status);
 
   std::mutex mutex_;
+  Clock clock_;
   Database database_;
   Membership membership_;
   Worlds worlds_;
   Jobs jobs_;
   Scheduler scheduler_;
+  Reservations reservations_;
 };
 
 }  // namespace muster::coordinator

@@ -8,30 +8,25 @@
 namespace muster::coordinator {
 
 Group::Group(GroupRanks ranks)
-    : ranks_(std::move(ranks)), compressed_ranks_(CompressRanks(ranks_.global_ranks())) {}
+    : ranks_(std::move(ranks)),
+      compressed_ranks_(CompressRanks(ranks_.global_ranks())),
+      barrier_(ranks_.size()),
+      releases_(ranks_.size()) {}
 
-absl::Status Group::Exchange(int rank, const v1::Exchange& request, Answer answer) {
-  const absl::StatusOr<int> group_rank = ranks_.GroupRank(rank);
-  if (!group_rank.ok()) {
-    return Error(absl::StatusCode::kPermissionDenied, "rank %d is not a member", rank);
-  }
+absl::Status Group::Exchange(int rank, const v1::Exchange& request, const Answer& answer) {
   MUSTER_ASSIGN_OR_RETURN(Step* const step, FindStep(request));
-
-  if (*group_rank < std::ssize(step->values)) {
-    std::string& value = step->values[*group_rank];
-    if (!step->given[*group_rank]) {
-      step->given[*group_rank] = true;
-      value = request.value();
-      --step->missing;
-    } else if (value != request.value()) {
-      return InvalidArgument("rank %d gave two values for one step", rank);
+  if (rank < std::ssize(step->values)) {
+    if (step->givers.Mark(rank)) {
+      step->values[rank] = request.value();
+    } else if (step->values[rank] != request.value()) {
+      return InvalidArgument("rank %d gave two values for one step", ranks_.global_ranks()[rank]);
     }
   }
-  if (step->missing > 0) MUSTER_RETURN_IF_ERROR(closed_);
+  if (!step->givers.complete()) MUSTER_RETURN_IF_ERROR(closed_);
 
-  step->waiting[*group_rank] = std::move(answer);
-  if (step->missing == 0) {
-    for (const auto& [waiter, reply] : std::exchange(step->waiting, {})) reply(step->values);
+  step->givers.Await(rank, answer);
+  if (step->givers.complete()) {
+    for (const auto& [waiter, reply] : step->givers.TakeWaiting()) reply.Send(step->values);
   }
   return absl::OkStatus();
 }
@@ -46,19 +41,16 @@ absl::StatusOr<Group::Step*> Group::FindStep(const v1::Exchange& request) {
   };
   if (request.attempt() < attempt_) return superseded(request.attempt(), attempt_);
   if (request.attempt() > attempt_) {
-    FailWaiting(superseded(attempt_, request.attempt()));
+    FailSteps(superseded(attempt_, request.attempt()));
     steps_.clear();
     attempt_ = request.attempt();
   }
 
-  const auto [entry, added] = steps_.try_emplace(request.step());
-  Step& step = entry->second;
-  if (added) {
-    step.kind = kind;
-    step.missing = kind == v1::Exchange::KIND_BROADCAST ? 1 : ranks_.size();
-    step.values.resize(step.missing);
-    step.given.resize(step.missing);
+  if (!steps_.contains(request.step())) {
+    const int givers = kind == v1::Exchange::KIND_BROADCAST ? 1 : ranks_.size();
+    steps_.emplace(request.step(), Step{kind, std::vector<std::string>(givers), RollCall(givers)});
   }
+  Step& step = steps_.at(request.step());
   if (step.kind != kind) {
     return InvalidArgument("the members disagree on whether step %d is a broadcast",
                            request.step());
@@ -66,14 +58,47 @@ absl::StatusOr<Group::Step*> Group::FindStep(const v1::Exchange& request) {
   return &step;
 }
 
-void Group::Close(const absl::Status& reason) {
-  closed_.Update(reason);
-  FailWaiting(reason);
+absl::Status Group::Barrier(int rank, uint64_t number, const Answer& answer) {
+  if (number < barriers_passed_) {
+    answer.Send();
+    return absl::OkStatus();
+  }
+  if (number > barriers_passed_) {
+    return InvalidArgument("the group is at barrier %d, not %d", barriers_passed_, number);
+  }
+  MUSTER_RETURN_IF_ERROR(closed_);
+  barrier_.Mark(rank);
+  barrier_.Await(rank, answer);
+  if (barrier_.complete()) {
+    for (const auto& [waiter, reply] : barrier_.TakeWaiting()) reply.Send();
+    barrier_ = RollCall(ranks_.size());
+    ++barriers_passed_;
+  }
+  return absl::OkStatus();
 }
 
-void Group::FailWaiting(const absl::Status& reason) {
+void Group::Release(int rank, const Answer& answer) {
+  releases_.Await(rank, answer);
+  MarkReleased(rank);
+}
+
+void Group::MarkReleased(int rank) {
+  releases_.Mark(rank);
+  if (!released()) return;
+  for (const auto& [waiter, reply] : releases_.TakeWaiting()) reply.SendAndKeep();
+}
+
+void Group::Depart(int rank) {
+  closed_.Update(Error(absl::StatusCode::kUnavailable, "rank %d has left the world",
+                       ranks_.global_ranks()[rank]));
+  FailSteps(closed_);
+  for (const auto& [waiter, reply] : barrier_.TakeWaiting()) reply.Refuse(closed_);
+  MarkReleased(rank);
+}
+
+void Group::FailSteps(const absl::Status& reason) {
   for (auto& [number, step] : steps_) {
-    for (const auto& [waiter, reply] : std::exchange(step.waiting, {})) reply(reason);
+    for (const auto& [waiter, reply] : step.givers.TakeWaiting()) reply.Refuse(reason);
   }
 }
 

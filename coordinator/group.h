@@ -1,24 +1,20 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
-#include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
 #include "common/group_ranks.h"
+#include "coordinator/roll_call.h"
 #include "proto/member.pb.h"
 
 namespace muster::coordinator {
 
-// Answers one request, now or later.
-using Answer = std::function<void(const absl::StatusOr<std::span<const std::string>>& values)>;
-
-// Some of a world's ranks, and the values that they exchange to open a communicator.
+// Some of a world's ranks, their barriers, and the values that they exchange to open a
+// communicator. The calls take a group rank. Unless one returns an error, it answers now or later.
 class Group {
  public:
   explicit Group(GroupRanks ranks);
@@ -26,24 +22,26 @@ class Group {
   const GroupRanks& ranks() const { return ranks_; }
   const v1::RankList& compressed_ranks() const { return compressed_ranks_; }
 
-  // Takes the part of world rank `rank` in a step. Unless it returns an error, `answer` is called
-  // when the step is complete or called off.
-  absl::Status Exchange(int rank, const v1::Exchange& request, Answer answer);
+  absl::Status Exchange(int rank, const v1::Exchange& request, const Answer& answer);
+  absl::Status Barrier(int rank, uint64_t number, const Answer& answer);
 
-  // Calls off every step that is not complete, now and from now on.
-  void Close(const absl::Status& reason);
+  // The rank is done with the group. It is answered once all are, and then the group is released.
+  void Release(int rank, const Answer& answer);
+  bool released() const { return releases_.complete(); }
+  // The rank has left the world. That releases its part, and calls off every step and barrier that
+  // is not complete, now and from now on.
+  void Depart(int rank);
 
  private:
   struct Step {
     v1::Exchange::Kind kind;
     std::vector<std::string> values;  // By group rank, for the ranks that give one.
-    std::vector<bool> given;
-    int missing;
-    std::unordered_map<int, Answer> waiting;  // By group rank.
+    RollCall givers;
   };
 
   absl::StatusOr<Step*> FindStep(const v1::Exchange& request);
-  void FailWaiting(const absl::Status& reason);
+  void FailSteps(const absl::Status& reason);
+  void MarkReleased(int rank);
 
   GroupRanks ranks_;
   v1::RankList compressed_ranks_;
@@ -51,6 +49,9 @@ class Group {
   // Only the latest attempt is kept, so a spent NCCL id is never handed out again.
   uint32_t attempt_ = 0;
   std::map<uint32_t, Step> steps_;
+  uint64_t barriers_passed_ = 0;
+  RollCall barrier_;
+  RollCall releases_;
 };
 
 }  // namespace muster::coordinator

@@ -23,6 +23,13 @@ void Member::SendEpochStart() const {
   Send(std::move(event));
 }
 
+void Member::SendTask() const {
+  if (!task) return;
+  v1::Event event;
+  *event.mutable_task() = *task;
+  Send(std::move(event));
+}
+
 void Member::SendEpochEnd() const {
   if (!epoch_end) return;
   v1::Event event;

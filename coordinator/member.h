@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -36,6 +38,7 @@ struct Member {
   void Send(v1::Event event) const;
   // Each does nothing unless the member's latest epoch has got that far.
   void SendEpochStart() const;
+  void SendTask() const;
   void SendEpochEnd() const;
 
   v1::Registration registration;
@@ -44,7 +47,10 @@ struct Member {
 
   World* world = nullptr;  // Null unless its latest epoch is running.
   std::optional<v1::EpochStart> epoch;
+  std::optional<v1::Task> task;  // Until its result has come.
   std::optional<v1::EpochEnd> epoch_end;
+  // By id: the latest replies to requests that must not be served twice.
+  std::map<uint64_t, v1::Event> kept_replies;
   bool busy = false;  // A worker, from its reservation until it says that it is ready again.
 };
 

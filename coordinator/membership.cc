@@ -69,6 +69,7 @@ void Membership::Connect(Member& member, MemberLink& link) {
                                                      std::chrono::milliseconds(1));
   member.Send(std::move(event));
   member.SendEpochStart();
+  member.SendTask();
   member.SendEpochEnd();
 }
 

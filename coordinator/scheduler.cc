@@ -16,16 +16,19 @@ WorkerPool& Scheduler::PoolOf(const Member& worker) {
   return worker.process().device() == v1::DEVICE_KIND_CUDA ? gpus_ : cpus_;
 }
 
+WorkerPool& Scheduler::PoolFor(v1::DeviceKind device, int fewest) {
+  const bool on_gpus = device == v1::DEVICE_KIND_UNSPECIFIED ? gpus_.connected() >= fewest
+                                                             : device == v1::DEVICE_KIND_CUDA;
+  return on_gpus ? gpus_ : cpus_;
+}
+
 void Scheduler::StartJobs() {
   std::set<const WorkerPool*> promised;  // To an earlier job that waits for busy workers.
   for (auto next = jobs_.queue().begin(); next != jobs_.queue().end();) {
     Jobs::Entry& entry = *(next++)->second;  // Starting a job takes it off the queue.
     const v1::JobSpec& spec = entry.job.spec();
     const int fewest = std::max(spec.workers(), 1);
-    const bool on_gpus = spec.device() == v1::DEVICE_KIND_UNSPECIFIED
-                             ? gpus_.connected() >= fewest
-                             : spec.device() == v1::DEVICE_KIND_CUDA;
-    WorkerPool& pool = on_gpus ? gpus_ : cpus_;
+    WorkerPool& pool = PoolFor(spec.device(), fewest);
     const int workers = spec.workers() > 0 ? spec.workers() : pool.connected();
 
     if (pool.connected() < fewest) {
@@ -63,7 +66,7 @@ absl::Status Scheduler::Report(const Member& worker, const v1::Request& request)
 
 void Scheduler::ReportFailure(const Member& worker, const absl::Status& error) {
   Run& run = runs_.at(worker.world->epoch());
-  if (!absl::IsUnavailable(error) && !absl::IsDeadlineExceeded(error)) {
+  if (!BlamesPeer(error)) {
     // A fault in the input is the same on every rank, so naming one would mislead.
     Fail(*run.world, IsInputError(error) ? error : Annotate(error, worker.Describe()));
   } else if (run.complaint.ok()) {

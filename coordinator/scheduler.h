@@ -24,9 +24,13 @@ class Scheduler {
 
   // Where a worker belongs while it is connected.
   WorkerPool& PoolOf(const Member& worker);
+  // Where to look for `fewest` workers or more: unless told, among GPUs if enough are connected.
+  WorkerPool& PoolFor(v1::DeviceKind device, int fewest);
   // Starts the jobs that can start. Call it after changing the queue or a pool.
   void StartJobs();
 
+  // Whether the world is a job's.
+  bool Runs(const World& world) const { return runs_.contains(world.epoch()); }
   // Takes progress, a chunk of the model or the result from a worker in a job's world.
   absl::Status Report(const Member& worker, const v1::Request& request);
   // An error that blames a peer opens an inquiry. Any other fails the job.

@@ -1,16 +1,17 @@
 #include "coordinator/server.h"
 
-#include <future>
+#include <optional>
 #include <thread>
 #include <utility>
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/impl/service_type.h>
 
 #include "common/status.h"
 #include "coordinator/coordinator.h"
+#include "coordinator/event_loop.h"
 #include "coordinator/service.h"
+#include "proto/convert.h"
 #include "proto/rpc.h"
 
 namespace muster::coordinator {
@@ -19,22 +20,17 @@ namespace {
 class GrpcServer final : public Server {
  public:
   explicit GrpcServer(std::unique_ptr<Coordinator> coordinator)
-      : coordinator_(std::move(coordinator)),
-        service_(MakeService(*coordinator_)),
-        ticker_([this, stopped = stop_.get_future()] {
-          while (stopped.wait_for(coordinator_->tick_interval()) == std::future_status::timeout) {
-            coordinator_->Tick();
-          }
-        }) {}
+      : coordinator_(std::move(coordinator)) {}
 
   ~GrpcServer() override {
-    stop_.set_value();
+    if (server_ == nullptr) return;
     // Members' streams never end by themselves, so there is nothing to wait for.
-    if (server_) server_->Shutdown(gpr_inf_past(GPR_CLOCK_MONOTONIC));
+    server_->Shutdown(gpr_inf_past(GPR_CLOCK_MONOTONIC));
+    loop_->Stop();
   }
 
   absl::Status Listen(const Address& address) {
-    grpc::EnableDefaultHealthCheckService(true);
+    TurnOffDeadlockDetection();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     // By default a second coordinator would share the port, and get half of the members.
@@ -43,14 +39,18 @@ class GrpcServer final : public Server {
                                kKeepaliveMs / 2);
     address_ = address;
     builder.AddListeningPort(address.ToString(), grpc::InsecureServerCredentials(), &address_.port);
-    builder.RegisterService(service_.get());
+    builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
+    loop_.emplace(builder.AddCompletionQueue());
+    services_ = Services::Register(builder, *coordinator_, *loop_);
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) {
       return Error(absl::StatusCode::kUnavailable,
                    "cannot listen on %s: the port is in use, or the address is not this host's",
                    address.ToString());
     }
-    server_->GetHealthCheckService()->SetServingStatus("muster.v1.Coordinator", true);
+    services_->AcceptCalls();
+    thread_ = std::jthread(
+        [this] { loop_->Run(coordinator_->tick_interval(), [this] { coordinator_->Tick(); }); });
     return absl::OkStatus();
   }
 
@@ -58,11 +58,11 @@ class GrpcServer final : public Server {
 
  private:
   std::unique_ptr<Coordinator> coordinator_;
-  std::unique_ptr<grpc::Service> service_;
+  std::optional<EventLoop> loop_;
+  std::unique_ptr<Services> services_;
   std::unique_ptr<grpc::Server> server_;
   Address address_;
-  std::promise<void> stop_;
-  std::jthread ticker_;
+  std::jthread thread_;
 };
 
 }  // namespace

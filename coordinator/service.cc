@@ -1,200 +1,196 @@
 #include "coordinator/service.h"
 
-#include <deque>
-#include <mutex>
-#include <optional>
 #include <utility>
 
+#include <grpc/health/v1/health.grpc.pb.h>
+#include <grpcpp/server_builder.h>
+
+#include "common/status.h"
+#include "coordinator/calls.h"
 #include "coordinator/coordinator.h"
 #include "proto/convert.h"
 #include "proto/coordinator.grpc.pb.h"
-#include "proto/rpc.h"
 
 namespace muster::coordinator {
 namespace {
 
-// Lets any thread write to a stream, which by itself takes one write at a time.
-template <typename Reactor, typename Message>
-class QueuedStream : public Reactor {
- protected:
-  enum class Backlog { kKeep, kReplace };
+namespace health = grpc::health::v1;
 
-  void Write(Message message, Backlog backlog) {
-    const std::lock_guard lock(mutex_);
-    if (end_) return;
-    if (backlog == Backlog::kReplace && queue_.size() > 1) queue_.pop_back();
-    queue_.push_back(std::move(message));
-    if (queue_.size() == 1) Advance();
-  }
+using Api = v1::Coordinator::AsyncService;
+using MemberCall = DuplexCall<v1::Request, v1::Event>;
+using JobCall = StreamCall<v1::JobRequest, v1::Job>;
+using ModelCall = StreamCall<v1::JobRequest, v1::ModelChunk>;
+using HealthCall = StreamCall<health::HealthCheckRequest, health::HealthCheckResponse>;
 
-  // Ends the stream once the queue is written. Only the first call counts.
-  void End(const absl::Status& status) {
-    const std::lock_guard lock(mutex_);
-    if (end_) return;
-    end_ = status;
-    if (queue_.empty()) Advance();
-  }
-
- private:
-  void OnWriteDone(bool ok) override {
-    const std::lock_guard lock(mutex_);
-    queue_.pop_front();
-    if (!ok) {
-      queue_.clear();
-      end_ = absl::CancelledError();
-    }
-    Advance();
-  }
-
-  void OnCancel() override { End(absl::CancelledError()); }
-
-  void Advance() {
-    if (!queue_.empty()) {
-      this->StartWrite(&queue_.front());
-    } else if (end_) {
-      this->Finish(ToGrpc(*end_));
-    }
-  }
-
-  std::mutex mutex_;
-  std::deque<Message> queue_;  // The front one is being written.
-  std::optional<absl::Status> end_;
-};
-
-class MemberStream final
-    : public QueuedStream<grpc::ServerBidiReactor<v1::Request, v1::Event>, v1::Event>,
-      public MemberLink {
+// Lives for as long as it reads.
+class MemberStream final : public MemberLink, public std::enable_shared_from_this<MemberStream> {
  public:
-  explicit MemberStream(Coordinator& coordinator) : coordinator_(coordinator) {
-    StartRead(&request_);
-  }
+  MemberStream(Coordinator& coordinator, std::shared_ptr<MemberCall> call)
+      : coordinator_(coordinator), call_(std::move(call)) {}
 
-  void Send(v1::Event event) override { Write(std::move(event), Backlog::kKeep); }
-  void Close(const absl::Status& status) override { End(status); }
+  void Send(v1::Event event) override { call_->Write(std::move(event)); }
+  void Close(const absl::Status& status) override { call_->End(status); }
+
+  void Read() {
+    call_->Read([this, self = shared_from_this()](bool ok) {
+      if (!ok) {
+        coordinator_.Detach(*this);
+        return call_->End(absl::OkStatus());
+      }
+      coordinator_.Receive(*this, call_->request);
+      Read();
+    });
+  }
 
  private:
-  void OnReadDone(bool ok) override {
-    if (!ok) return End(absl::OkStatus());
-    coordinator_.Receive(*this, request_);
-    StartRead(&request_);
-  }
-
-  void OnDone() override {
-    coordinator_.Detach(*this);
-    delete this;
-  }
-
   Coordinator& coordinator_;
-  v1::Request request_;
+  std::shared_ptr<MemberCall> call_;
 };
 
-class JobStream final : public QueuedStream<grpc::ServerWriteReactor<v1::Job>, v1::Job>,
-                        public JobWatcher {
+class JobStream final : public JobWatcher {
  public:
-  JobStream(Coordinator& coordinator, std::string id)
-      : coordinator_(coordinator), id_(std::move(id)) {
-    if (const absl::Status status = coordinator_.WatchJob(id_, *this); !status.ok()) End(status);
-  }
+  explicit JobStream(JobCall& call) : call_(call) {}
 
   void OnChange(const v1::Job& job) override {
-    Write(job, Backlog::kReplace);
-    if (IsFinished(job)) End(absl::OkStatus());
+    call_.WriteLatest(job);
+    if (IsFinished(job)) call_.End(absl::OkStatus());
   }
 
  private:
-  void OnDone() override {
-    coordinator_.UnwatchJob(id_, *this);
-    delete this;
-  }
-
-  Coordinator& coordinator_;
-  std::string id_;
+  JobCall& call_;
 };
+
+void WatchJob(Coordinator& coordinator, JobCall& call) {
+  const auto watcher = std::make_shared<JobStream>(call);
+  const absl::Status status = coordinator.WatchJob(call.request.id(), *watcher);
+  if (!status.ok()) return call.End(status);
+  call.on_done = [&, watcher] { coordinator.UnwatchJob(call.request.id(), *watcher); };
+}
 
 // Reads each chunk when the one before it has been written.
-class ModelStream final : public grpc::ServerWriteReactor<v1::ModelChunk> {
+void FetchModel(Coordinator& coordinator, ModelCall& call) {
+  call.on_written = [&, offset = int64_t{0}]() mutable {
+    absl::StatusOr<v1::ModelChunk> chunk = coordinator.ReadModel(call.request.id(), offset);
+    if (!chunk.ok() || chunk->data().empty()) return call.End(chunk.status());
+    offset += std::ssize(chunk->data());
+    call.Write(*std::move(chunk));
+  };
+  call.on_written();
+}
+
+health::HealthCheckResponse HealthOf(const std::string& service) {
+  const bool known = service.empty() || service == v1::Coordinator::service_full_name();
+  health::HealthCheckResponse response;
+  response.set_status(known ? response.SERVING : response.SERVICE_UNKNOWN);
+  return response;
+}
+
+template <typename Request, typename Response>
+Done<Response> Finisher(const std::shared_ptr<UnaryCall<Request, Response>>& call) {
+  return [call](const absl::StatusOr<Response>& response) { call->Finish(response); };
+}
+
+class GrpcServices final : public Services {
  public:
-  ModelStream(Coordinator& coordinator, std::string id)
-      : coordinator_(coordinator), id_(std::move(id)) {
-    WriteFrom(0);
+  GrpcServices(grpc::ServerBuilder& builder, Coordinator& coordinator, EventLoop& loop)
+      : core_(coordinator), loop_(loop) {
+    builder.RegisterService(&api_).RegisterService(&health_);
+  }
+
+  void AcceptCalls() override {
+    AcceptMembers();
+    AcceptJobs();
+    AcceptWorlds();
+    AcceptHealthChecks();
   }
 
  private:
-  void WriteFrom(int64_t offset) {
-    chunk_ = coordinator_.ReadModel(id_, offset);
-    if (!chunk_.ok() || chunk_->data().empty()) return Finish(ToGrpc(chunk_.status()));
-    StartWrite(&*chunk_);
+  template <typename Base, typename Request, typename Response>
+  using UnaryMethod = void (Base::*)(grpc::ServerContext*, Request*,
+                                     grpc::ServerAsyncResponseWriter<Response>*,
+                                     grpc::CompletionQueue*, grpc::ServerCompletionQueue*, void*);
+
+  // `handle` takes the call, and sees to it that it is finished.
+  template <typename Base, typename Request, typename Response>
+  void Later(UnaryMethod<Base, Request, Response> method, auto handle) {
+    Accept<UnaryCall<Request, Response>>(loop_, api_, method, std::move(handle));
   }
 
-  void OnWriteDone(bool ok) override {
-    if (!ok) return Finish(grpc::Status::CANCELLED);
-    WriteFrom(chunk_->offset() + std::ssize(chunk_->data()));
+  // `respond` takes the request, and returns the response or an error.
+  void AtOnce(auto method, auto respond) {
+    Later(method, [=](const auto& call) { call->Finish(respond(call->request)); });
   }
 
-  void OnDone() override { delete this; }
-
-  Coordinator& coordinator_;
-  std::string id_;
-  absl::StatusOr<v1::ModelChunk> chunk_;
-};
-
-class Service final : public v1::Coordinator::CallbackService {
- public:
-  explicit Service(Coordinator& coordinator) : coordinator_(coordinator) {}
-
- private:
-  using Context = grpc::CallbackServerContext;
-
-  template <typename Response>
-  static grpc::ServerUnaryReactor* Respond(Context* context, absl::StatusOr<Response> result,
-                                           Response* response) {
-    if (result.ok()) response->Swap(&*result);
-    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    reactor->Finish(ToGrpc(result.status()));
-    return reactor;
+  void AcceptMembers() {
+    Accept<MemberCall>(loop_, api_, &Api::RequestAttend, [this](const auto& call) {
+      std::make_shared<MemberStream>(core_, call)->Read();
+    });
+    AtOnce(&Api::RequestReportExit, [this](const auto& request) {
+      core_.ReportExit(request);
+      return v1::ReportExitResponse();
+    });
+    AtOnce(&Api::RequestGetStatus, [this](const auto&) { return core_.GetStatus(); });
   }
 
-  grpc::ServerBidiReactor<v1::Request, v1::Event>* Attend(Context*) override {
-    return new MemberStream(coordinator_);
+  void AcceptJobs() {
+    AtOnce(&Api::RequestSubmitJob,
+           [this](const auto& request) { return core_.SubmitJob(request); });
+    AtOnce(&Api::RequestCancelJob, [this](const auto& job) { return core_.CancelJob(job.id()); });
+    Accept<JobCall>(loop_, api_, &Api::RequestWatchJob,
+                    [this](const auto& call) { WatchJob(core_, *call); });
+    Accept<ModelCall>(loop_, api_, &Api::RequestFetchModel,
+                      [this](const auto& call) { FetchModel(core_, *call); });
   }
 
-  grpc::ServerUnaryReactor* ReportExit(Context* context, const v1::ReportExitRequest* request,
-                                       v1::ReportExitResponse* response) override {
-    coordinator_.ReportExit(*request);
-    return Respond<v1::ReportExitResponse>(context, v1::ReportExitResponse(), response);
+  void AcceptWorlds() {
+    Later(&Api::RequestCreateWorld,
+          [this](const auto& call) { core_.CreateWorld(call->request, Finisher(call)); });
+    AtOnce(&Api::RequestGetWorld,
+           [this](const auto& request) { return core_.GetWorld(request.world()); });
+    AtOnce(&Api::RequestDestroyWorld,
+           [this](const auto& request) -> absl::StatusOr<v1::DestroyResponse> {
+             MUSTER_RETURN_IF_ERROR(core_.DestroyWorld(request.world()));
+             return v1::DestroyResponse();
+           });
+    AtOnce(&Api::RequestCreateGroups,
+           [this](const auto& request) { return core_.CreateGroups(request); });
+    Later(&Api::RequestDestroyGroup,
+          [this](const auto& call) { core_.DestroyGroup(call->request, Finisher(call)); });
+    AtOnce(&Api::RequestLookUpRank,
+           [this](const auto& request) { return core_.LookUpRank(request); });
+    Later(&Api::RequestRunCollective,
+          [this](const auto& call) { core_.RunCollective(call->request, Finisher(call)); });
+    Later(&Api::RequestCheck, [this](const auto& call) {
+      call->on_done = [this, world = core_.Check(call->request, Finisher(call))] {
+        core_.DestroyWorld(world).IgnoreError();
+      };
+    });
   }
 
-  grpc::ServerUnaryReactor* SubmitJob(Context* context, const v1::SubmitJobRequest* request,
-                                      v1::Job* response) override {
-    return Respond(context, coordinator_.SubmitJob(*request), response);
+  // gRPC's own health service would bring back the callback API's threads.
+  void AcceptHealthChecks() {
+    using Health = health::Health::AsyncService;
+    Accept<UnaryCall<health::HealthCheckRequest, health::HealthCheckResponse>>(
+        loop_, health_, &Health::RequestCheck, [](const auto& call) {
+          const health::HealthCheckResponse response = HealthOf(call->request.service());
+          if (response.status() == response.SERVING) return call->Finish(response);
+          call->Finish(absl::NotFoundError("there is no such service"));
+        });
+    Accept<HealthCall>(loop_, health_, &Health::RequestWatch,
+                       [](const auto& call) { call->Write(HealthOf(call->request.service())); });
   }
 
-  grpc::ServerWriteReactor<v1::Job>* WatchJob(Context*, const v1::JobRequest* request) override {
-    return new JobStream(coordinator_, request->id());
-  }
-
-  grpc::ServerUnaryReactor* CancelJob(Context* context, const v1::JobRequest* request,
-                                      v1::Job* response) override {
-    return Respond(context, coordinator_.CancelJob(request->id()), response);
-  }
-
-  grpc::ServerWriteReactor<v1::ModelChunk>* FetchModel(Context*,
-                                                       const v1::JobRequest* request) override {
-    return new ModelStream(coordinator_, request->id());
-  }
-
-  grpc::ServerUnaryReactor* GetStatus(Context* context, const v1::GetStatusRequest*,
-                                      v1::ClusterStatus* response) override {
-    return Respond<v1::ClusterStatus>(context, coordinator_.GetStatus(), response);
-  }
-
-  Coordinator& coordinator_;
+  Coordinator& core_;
+  EventLoop& loop_;
+  Api api_;
+  health::Health::AsyncService health_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeService(Coordinator& coordinator) {
-  return std::make_unique<Service>(coordinator);
+std::unique_ptr<Services> Services::Register(grpc::ServerBuilder& builder, Coordinator& coordinator,
+                                             EventLoop& loop) {
+  return std::make_unique<GrpcServices>(builder, coordinator, loop);
 }
 
 }  // namespace muster::coordinator

@@ -3,14 +3,24 @@
 #include <memory>
 
 namespace grpc {
-class Service;
+class ServerBuilder;
 }
 
 namespace muster::coordinator {
 
 class Coordinator;
+class EventLoop;
 
-// muster.v1.Coordinator on gRPC's callback API, which spends no thread on a stream.
-std::unique_ptr<grpc::Service> MakeService(Coordinator& coordinator);
+// muster.v1.Coordinator and gRPC's health check. No call takes a thread.
+class Services {
+ public:
+  // The result must outlive the server that is built.
+  static std::unique_ptr<Services> Register(grpc::ServerBuilder& builder, Coordinator& coordinator,
+                                            EventLoop& loop);
+  virtual ~Services() = default;
+
+  // Call it once the server has started, before the loop runs.
+  virtual void AcceptCalls() = 0;
+};
 
 }  // namespace muster::coordinator

@@ -1,6 +1,12 @@
 #include "coordinator/worker_pool.h"
 
+#include <algorithm>
+
 namespace muster::coordinator {
+
+int WorkerPool::CountFree() const {
+  return static_cast<int>(std::ranges::count(connected_, nullptr, &Member::world));
+}
 
 void WorkerPool::Add(Member& worker) {
   connected_.insert(&worker);

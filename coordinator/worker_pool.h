@@ -14,6 +14,8 @@ class WorkerPool {
  public:
   int connected() const { return static_cast<int>(connected_.size()); }
   int idle() const { return static_cast<int>(idle_.size()); }
+  // The idle workers, and those that are letting go of a world that has ended. Takes linear time.
+  int CountFree() const;
 
   // Both may be repeated. Add counts the worker as idle unless it is busy.
   void Add(Member& worker);

@@ -11,13 +11,6 @@
 #include "proto/convert.h"
 
 namespace muster::coordinator {
-namespace {
-
-absl::Status HasLeft(int rank) {
-  return Error(absl::StatusCode::kUnavailable, "rank %d has left the world", rank);
-}
-
-}  // namespace
 
 World::World(std::string name, uint64_t epoch, std::vector<Member*> members, const v1::JobSpec* job)
     : name_(std::move(name)),
@@ -46,47 +39,85 @@ World::World(std::string name, uint64_t epoch, std::vector<Member*> members, con
   }
 }
 
-absl::Status World::CreateGroup(int rank, const v1::CreateGroup& request) {
-  using google::protobuf::util::MessageDifferencer;
-  MUSTER_RETURN_IF_ERROR(CheckName("the group name", request.name()));
-  const auto existing = groups_.find(request.name());
-  // All but the first of a group's members come this way, at no cost in the group's size.
-  if (existing != groups_.end() && existing->second.ranks().Contains(rank) &&
-      MessageDifferencer::Equals(existing->second.compressed_ranks(), request.ranks())) {
-    return absl::OkStatus();
-  }
+absl::StatusOr<Group*> World::FindGroup(const std::string& name) {
+  const auto found = groups_.find(name);
+  if (found != groups_.end()) return &found->second;
+  return Error(absl::StatusCode::kNotFound, "there is no group '%s'", name);
+}
 
-  MUSTER_ASSIGN_OR_RETURN(std::vector<int> list, ExpandRanks(request.ranks(), members_.size()));
-  MUSTER_ASSIGN_OR_RETURN(GroupRanks ranks, GroupRanks::Create(std::move(list)));
-  if (!ranks.Contains(rank)) {
-    return InvalidArgument("rank %d cannot create group '%s': it is not among %s", rank,
-                           request.name(), FormatRanks(request.ranks()));
+absl::StatusOr<World::Seat> World::FindSeat(const std::string& group, int rank) {
+  MUSTER_ASSIGN_OR_RETURN(Group* const found, FindGroup(group));
+  const absl::StatusOr<int> group_rank = found->ranks().GroupRank(rank);
+  if (group_rank.ok()) return Seat{found, *group_rank};
+  return Error(absl::StatusCode::kPermissionDenied, "rank %d is not a member", rank);
+}
+
+absl::Status World::CheckGroup(const std::string& name, const GroupRanks& ranks) const {
+  MUSTER_RETURN_IF_ERROR(CheckName("the group name", name));
+  if (const auto existing = groups_.find(name); existing != groups_.end()) {
+    if (existing->second.ranks() == ranks) return absl::OkStatus();
+    return GroupConflict(name, existing->second.ranks(), ranks);
   }
-  if (existing == groups_.end()) {
-    AddGroup(request.name(), std::move(ranks));
-  } else if (existing->second.ranks() != ranks) {
-    return Error(absl::StatusCode::kAlreadyExists,
-                 "group '%s' has ranks %s, but rank %d asked for %s", request.name(),
-                 FormatRanks(existing->second.compressed_ranks()), rank,
-                 FormatRanks(request.ranks()));
+  for (const int rank : ranks.global_ranks()) {
+    if (groups_of_rank_[rank].size() == kMaxGroupsPerRank) {
+      return Error(absl::StatusCode::kResourceExhausted, "rank %d is in %d groups already", rank,
+                   kMaxGroupsPerRank);
+    }
   }
   return absl::OkStatus();
 }
 
 void World::AddGroup(const std::string& name, GroupRanks ranks) {
-  Group& group = groups_.emplace(name, Group(std::move(ranks))).first->second;
-  for (const int rank : group.ranks().global_ranks()) {
-    groups_of_rank_[rank].push_back(&group);
-    if (members_[rank] == nullptr) group.Close(HasLeft(rank));
+  const auto [entry, added] = groups_.try_emplace(name, std::move(ranks));
+  if (!added) return;
+  Group& group = entry->second;
+  for (int group_rank = 0; group_rank < group.ranks().size(); ++group_rank) {
+    const int rank = group.ranks().global_ranks()[group_rank];
+    groups_of_rank_[rank].push_back(entry);
+    if (members_[rank] == nullptr) group.Depart(group_rank);
   }
 }
 
-absl::Status World::Exchange(int rank, const v1::Exchange& request, Answer answer) {
-  const auto group = groups_.find(request.group());
-  if (group == groups_.end()) {
-    return Error(absl::StatusCode::kNotFound, "there is no group '%s'", request.group());
+absl::Status World::CreateGroup(int rank, const v1::CreateGroup& request, const Answer& answer) {
+  using google::protobuf::util::MessageDifferencer;
+  const auto existing = groups_.find(request.name());
+  // All but the first of a group's members skip this, and so cost nothing in the group's size.
+  if (existing == groups_.end() || !existing->second.ranks().Contains(rank) ||
+      !MessageDifferencer::Equals(existing->second.compressed_ranks(), request.ranks())) {
+    MUSTER_ASSIGN_OR_RETURN(std::vector<int> list, ExpandRanks(request.ranks(), members_.size()));
+    MUSTER_ASSIGN_OR_RETURN(GroupRanks ranks, GroupRanks::Create(std::move(list)));
+    MUSTER_RETURN_IF_ERROR(CheckCreator(rank, request.name(), ranks));
+    MUSTER_RETURN_IF_ERROR(CheckGroup(request.name(), ranks));
+    AddGroup(request.name(), std::move(ranks));
   }
-  return group->second.Exchange(rank, request, std::move(answer));
+  answer.Send();
+  return absl::OkStatus();
+}
+
+absl::Status World::DestroyGroup(int rank, const v1::DestroyGroup& request, const Answer& answer) {
+  MUSTER_RETURN_IF_ERROR(CheckDestroyable(request.name()));
+  MUSTER_ASSIGN_OR_RETURN(const Seat seat, FindSeat(request.name(), rank));
+  seat.group->Release(seat.rank, answer);
+  EraseIfReleased(groups_.find(request.name()));
+  return absl::OkStatus();
+}
+
+void World::EraseIfReleased(Groups::iterator group) {
+  if (!group->second.released()) return;
+  for (const int rank : group->second.ranks().global_ranks()) {
+    std::erase(groups_of_rank_[rank], group);
+  }
+  groups_.erase(group);
+}
+
+absl::Status World::Exchange(int rank, const v1::Exchange& request, const Answer& answer) {
+  MUSTER_ASSIGN_OR_RETURN(const Seat seat, FindSeat(request.group(), rank));
+  return seat.group->Exchange(seat.rank, request, answer);
+}
+
+absl::Status World::Barrier(int rank, const v1::Barrier& request, const Answer& answer) {
+  MUSTER_ASSIGN_OR_RETURN(const Seat seat, FindSeat(request.group(), rank));
+  return seat.group->Barrier(seat.rank, request.number(), answer);
 }
 
 void World::Depart(Member& member) {
@@ -94,7 +125,10 @@ void World::Depart(Member& member) {
   member.world = nullptr;
   members_[rank] = nullptr;
   --present_;
-  for (Group* group : groups_of_rank_[rank]) group->Close(HasLeft(rank));
+  for (const Groups::iterator group : std::exchange(groups_of_rank_[rank], {})) {
+    group->second.Depart(*group->second.ranks().GroupRank(rank));
+    EraseIfReleased(group);
+  }
 }
 
 void World::End(const absl::Status& cause) {
@@ -104,6 +138,7 @@ void World::End(const absl::Status& cause) {
   for (Member* member : members_) {
     if (member == nullptr) continue;
     member->world = nullptr;
+    member->task.reset();
     member->epoch_end = end;
     member->SendEpochEnd();
   }
@@ -114,6 +149,7 @@ v1::ClusterStatus::World World::Describe() const {
   world.set_name(name_);
   world.set_epoch(epoch_);
   world.set_size(static_cast<int>(members_.size()));
+  if (mesh_) world.set_mesh(FormatMeshShape(mesh_->shape()));
   for (const Member* member : members_) {
     *world.add_members() = member != nullptr ? member->process() : v1::Process();
   }

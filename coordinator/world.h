@@ -2,21 +2,26 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <absl/status/status.h>
 
+#include "common/device_matrix.h"
 #include "coordinator/group.h"
 #include "coordinator/member.h"
+#include "coordinator/store.h"
 #include "proto/coordinator.pb.h"
 
 namespace muster::coordinator {
 
-// One epoch of a world: its ranks and their groups.
+// One epoch of a world: its ranks, their groups and their key-value store.
 class World {
  public:
-  // Assigns ranks and tells each member its own. `job` is null unless they are workers.
+  static constexpr size_t kMaxGroupsPerRank = 1024;
+
+  // Assigns ranks and tells each member its own. `job` is null unless they are to run one.
   World(std::string name, uint64_t epoch, std::vector<Member*> members, const v1::JobSpec* job);
   World(const World&) = delete;
   World& operator=(const World&) = delete;
@@ -27,8 +32,22 @@ class World {
   const std::vector<Member*>& members() const { return members_; }
   bool deserted() const { return present_ == 0; }
 
-  absl::Status CreateGroup(int rank, const v1::CreateGroup& request);
-  absl::Status Exchange(int rank, const v1::Exchange& request, Answer answer);
+  // Only a world that a client has reserved has a mesh.
+  const std::optional<DeviceMatrix>& mesh() const { return mesh_; }
+  void set_mesh(DeviceMatrix mesh) { mesh_ = std::move(mesh); }
+  Store& store() { return store_; }
+
+  absl::StatusOr<Group*> FindGroup(const std::string& name);
+  // Whether the name is free, or already has these ranks.
+  absl::Status CheckGroup(const std::string& name, const GroupRanks& ranks) const;
+  // Follows CheckGroup.
+  void AddGroup(const std::string& name, GroupRanks ranks);
+
+  // A member's requests. Unless one returns an error, it is answered now or later.
+  absl::Status CreateGroup(int rank, const v1::CreateGroup& request, const Answer& answer);
+  absl::Status DestroyGroup(int rank, const v1::DestroyGroup& request, const Answer& answer);
+  absl::Status Exchange(int rank, const v1::Exchange& request, const Answer& answer);
+  absl::Status Barrier(int rank, const v1::Barrier& request, const Answer& answer);
 
   // Lets a member go without ending the epoch, for its peers may still be finishing.
   void Depart(Member& member);
@@ -38,14 +57,25 @@ class World {
   v1::ClusterStatus::World Describe() const;
 
  private:
-  void AddGroup(const std::string& name, GroupRanks ranks);
+  using Groups = std::map<std::string, Group>;
+
+  // A group, and a member's rank in it.
+  struct Seat {
+    Group* group;
+    int rank;
+  };
+
+  absl::StatusOr<Seat> FindSeat(const std::string& group, int rank);
+  void EraseIfReleased(Groups::iterator group);
 
   std::string name_;
   uint64_t epoch_;
   std::vector<Member*> members_;
   int present_;
-  std::map<std::string, Group> groups_;
-  std::vector<std::vector<Group*>> groups_of_rank_;
+  std::optional<DeviceMatrix> mesh_;
+  Groups groups_;
+  std::vector<std::vector<Groups::iterator>> groups_of_rank_;
+  Store store_;
 };
 
 }  // namespace muster::coordinator

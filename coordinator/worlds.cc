@@ -17,6 +17,15 @@ void Worlds::End(World& world, const absl::Status& cause) {
   running_.erase(running_.find(world.name()));
 }
 
+World* Worlds::Find(const std::string& name) {
+  const auto found = running_.find(name);
+  return found == running_.end() ? nullptr : &found->second;
+}
+
+bool Worlds::IsTaken(const std::string& name) const {
+  return running_.contains(name) || gathering_.contains(name);
+}
+
 absl::Status Worlds::CheckJoin(const Member& member) const {
   const v1::Registration::Join& join = member.registration.join();
   MUSTER_RETURN_IF_ERROR(CheckName("the world name", join.world()));
@@ -68,6 +77,10 @@ void Worlds::Leave(Member& member) {
   if (found == gathering_.end() || found->second.members.erase(&member) == 0) return;
   if (join.has_rank()) found->second.ranks_asked_for.erase(join.rank());
   if (found->second.members.empty()) gathering_.erase(found);
+}
+
+void Worlds::ExpireWaits(Instant now) {
+  for (auto& [name, world] : running_) world.store().ExpireWaits(now);
 }
 
 void Worlds::Describe(v1::ClusterStatus& status) const {

@@ -22,12 +22,20 @@ class Worlds {
   // Ends the epoch and destroys `world`.
   void End(World& world, const absl::Status& cause);
 
+  // Null unless it is running.
+  World* Find(const std::string& name);
+  // Whether a world of that name is running or being joined.
+  bool IsTaken(const std::string& name) const;
+
   // Whether the member may join the world that it registered for.
   absl::Status CheckJoin(const Member& member) const;
   // Follows CheckJoin. The last member to join starts the world.
   void Join(Member& member);
   // Takes a member out of the world that it is in or waiting for, if any.
   void Leave(Member& member);
+
+  // Ends the waits for keys that have run out.
+  void ExpireWaits(Instant now);
 
   void Describe(v1::ClusterStatus& status) const;
 

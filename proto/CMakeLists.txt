@@ -1,5 +1,5 @@
-set(protos proto/job.proto proto/member.proto proto/coordinator.proto)
-set(messages job.pb.cc member.pb.cc coordinator.pb.cc)
+set(protos proto/job.proto proto/task.proto proto/member.proto proto/coordinator.proto)
+set(messages job.pb.cc task.pb.cc member.pb.cc coordinator.pb.cc)
 set(service coordinator.grpc.pb.cc)
 set(headers ${messages} ${service})
 list(TRANSFORM headers REPLACE "cc$" "h")
@@ -16,10 +16,11 @@ add_custom_command(
 
 # The messages, free of gRPC.
 muster_library(muster_proto
-  SOURCES convert.cc ${messages}
+  SOURCES collective.cc convert.cc key_values.cc ${messages}
   PUBLIC muster_common protobuf::libprotobuf)
 target_include_directories(muster_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}>)
 
 muster_library(muster_rpc
   SOURCES rpc.cc ${service}
-  PUBLIC muster_proto gRPC::grpc++)
+  PUBLIC muster_proto gRPC::grpc++
+  PRIVATE absl::synchronization)

@@ -29,6 +29,10 @@ bool IsInputError(const absl::Status& error) {
   return absl::IsInvalidArgument(error) || absl::IsNotFound(error);
 }
 
+bool BlamesPeer(const absl::Status& error) {
+  return absl::IsUnavailable(error) || absl::IsDeadlineExceeded(error);
+}
+
 GroupRanks AllRanks(int world_size) {
   std::vector<int> ranks(world_size);
   std::iota(ranks.begin(), ranks.end(), 0);
@@ -80,6 +84,24 @@ std::string FormatRanks(const v1::RankList& list) {
     }
   }
   return absl::StrFormat("[%s]", absl::StrJoin(parts, ", "));
+}
+
+absl::Status CheckCreator(int rank, const std::string& group, const GroupRanks& ranks) {
+  if (ranks.Contains(rank)) return absl::OkStatus();
+  return InvalidArgument("rank %d cannot create group '%s': it is not among %s", rank, group,
+                         FormatRanks(CompressRanks(ranks.global_ranks())));
+}
+
+absl::Status CheckDestroyable(const std::string& group) {
+  if (group != kWorldGroup) return absl::OkStatus();
+  return InvalidArgument("group '%s' lasts as long as its world", group);
+}
+
+absl::Status GroupConflict(const std::string& group, const GroupRanks& has,
+                           const GroupRanks& asked) {
+  return Error(absl::StatusCode::kAlreadyExists, "group '%s' has ranks %s, not %s", group,
+               FormatRanks(CompressRanks(has.global_ranks())),
+               FormatRanks(CompressRanks(asked.global_ranks())));
 }
 
 std::string DeviceName(const v1::Process& process) {

@@ -1,5 +1,9 @@
 #include "proto/rpc.h"
 
+#include <mutex>
+
+#include <absl/synchronization/mutex.h>
+#include <grpcpp/client_context.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 #include <grpcpp/support/channel_arguments.h>
@@ -9,7 +13,13 @@
 
 namespace muster {
 
+void TurnOffDeadlockDetection() {
+  static std::once_flag once;
+  std::call_once(once, absl::SetMutexDeadlockDetectionMode, absl::OnDeadlockCycle::kIgnore);
+}
+
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator) {
+  TurnOffDeadlockDetection();
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
@@ -23,6 +33,11 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator) {
   arguments.SetMaxReceiveMessageSize(-1);
   return grpc::CreateCustomChannel("dns:///" + coordinator.ToString(),
                                    grpc::InsecureChannelCredentials(), arguments);
+}
+
+void PrepareMemberStream(grpc::ClientContext& context) {
+  context.set_wait_for_ready(true);
+  context.set_initial_metadata_corked(true);
 }
 
 grpc::Status ToGrpc(const absl::Status& status) {

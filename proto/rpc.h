@@ -9,6 +9,7 @@
 
 namespace grpc {
 class Channel;
+class ClientContext;
 class Status;
 }  // namespace grpc
 
@@ -17,8 +18,15 @@ namespace muster {
 // How long a connection may be silent before its client checks it with a ping.
 inline constexpr int kKeepaliveMs = 30'000;
 
+// Debian builds Abseil with its mutex deadlock detector on, and gRPC would pay for that at every
+// lock. The first call turns it off for the process, as in a release build. OpenChannel calls it.
+void TurnOffDeadlockDetection();
+
 // A connection of its own to the coordinator, made on first use and made again when it breaks.
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator);
+
+// Has the stream wait for a coordinator that is not up, and start with its first message.
+void PrepareMemberStream(grpc::ClientContext& context);
 
 grpc::Status ToGrpc(const absl::Status& status);
 absl::Status FromGrpc(const grpc::Status& status);

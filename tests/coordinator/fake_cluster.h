@@ -49,6 +49,7 @@ class FakeMember : public MemberLink {
   void Send(v1::Event event) override {
     bytes_received += event.ByteSizeLong();
     if (event.has_reply()) replies[event.reply().id()] = event.reply();
+    if (event.has_task()) tasks.push_back(event.task());
     if (event.has_epoch_end()) end = FromProto(event.epoch_end().cause());
     if (event.has_epoch_start()) {
       start = event.epoch_start();
@@ -63,6 +64,7 @@ class FakeMember : public MemberLink {
   std::optional<absl::Status> end;
   std::optional<absl::Status> closed;
   std::map<uint64_t, v1::Reply> replies;
+  std::vector<v1::Task> tasks;
   size_t bytes_received = 0;
 
  private:

@@ -155,7 +155,7 @@ TEST_F(WorldsTest, AGroupKeepsItsRanks) {
   EXPECT_TRUE(members_[3].Call(CreateGroup("g", {3, 1})).ok());
   EXPECT_TRUE(members_[1].Call(CreateGroup("g", {3, 1})).ok());
   EXPECT_THAT(members_[1].Call(CreateGroup("g", {1, 3})),
-              IsError(StatusCode::kAlreadyExists, "ranks [3, 1], but rank 1 asked for [1, 3]"));
+              IsError(StatusCode::kAlreadyExists, "ranks [3, 1], not [1, 3]"));
   EXPECT_THAT(members_[0].Call(CreateGroup("g", {3, 1})),
               IsError(StatusCode::kInvalidArgument, "not among"));
   for (const std::vector<int>& ranks : {std::vector<int>{}, {0, 0}, {0, 4}, {0, -1}}) {
@@ -242,6 +242,58 @@ TEST(RankListTest, KeepsAnyListAndShortensRegularOnes) {
 TEST(ErrorTest, AMessageBecomesPrintableUtf8) {
   const v1::Error error = ToProto(absl::InternalError("caf\xc3\xa9 caf\xe9 \x1b[2J \xed\xa0\x80"));
   EXPECT_EQ(error.message(), "caf\xc3\xa9 caf\\xe9 \\x1b[2J \\xed\\xa0\\x80");
+}
+
+TEST_F(WorldsTest, ARepeatedChangeToTheStoreIsMadeOnce) {
+  StartWorld(1);
+  FakeMember& member = members_[0];
+  v1::Request add;
+  add.mutable_store()->set_add(5);
+  const uint64_t first = member.Ask(add);
+  member.Disconnect();
+  member.replies.clear();
+  member.Connect();
+  add.set_id(first);
+  add.set_epoch(member.start->epoch());
+  coordinator_->Receive(member, add);
+  EXPECT_THAT(member.replies.at(first).values(), ElementsAre("5"));
+  EXPECT_THAT(member.replies.at(member.Ask(add)).values(), ElementsAre("10"));
+}
+
+TEST_F(WorldsTest, AWaitForAKeyEndsWithItsValueOrItsTime) {
+  StartWorld(2);
+  v1::Request request;
+  request.mutable_store()->set_get_within_ms(1000);
+  const uint64_t brief = members_[0].Ask(request);
+  request.mutable_store()->set_get_within_ms(UINT64_MAX);
+  const uint64_t patient = members_[0].Ask(request);
+  Advance(seconds(2));
+  EXPECT_THAT(members_[0].replies.at(brief).values(), ElementsAre());
+  EXPECT_FALSE(members_[0].replies.contains(patient));
+  request.mutable_store()->set_set("here");
+  members_[1].Ask(request);
+  EXPECT_THAT(members_[0].replies.at(patient).values(), ElementsAre("here"));
+}
+
+TEST_F(WorldsTest, AGroupIsDestroyedWhenAllItsMembersHaveAskedOrLeft) {
+  StartWorld(3);
+  ASSERT_TRUE(members_[0].Call(CreateGroup("g", {0, 1, 2})).ok());
+  v1::Request destroy;
+  destroy.mutable_destroy_group()->set_name("g");
+  const uint64_t id = members_[0].Ask(destroy);
+  members_[1].Ask(destroy);
+  EXPECT_FALSE(members_[0].replies.contains(id));
+  members_[2].Ask(Leave());
+  EXPECT_TRUE(members_[0].Outcome(id).ok());
+
+  // Rank 0 missed its reply, and repeats the request when the name means another group.
+  ASSERT_TRUE(members_[1].Call(CreateGroup("g", {1, 0})).ok());
+  members_[0].replies.clear();
+  destroy.set_id(id);
+  destroy.set_epoch(members_[0].start->epoch());
+  coordinator_->Receive(members_[0], destroy);
+  EXPECT_TRUE(members_[0].Outcome(id).ok());
+  EXPECT_FALSE(members_[1].replies.contains(members_[1].Ask(destroy)));
 }
 
 }  // namespace

@@ -1,4 +1,16 @@
 muster_library(muster_daemon
-  SOURCES device.cc job_reporter.cc job_runner.cc process.cc supervisor.cc worker.cc
+  SOURCES
+    check/check.cc
+    check/slow_parts.cc
+    check/speed.cc
+    check/verify.cc
+    device.cc
+    job_reporter.cc
+    job_runner.cc
+    operation.cc
+    process.cc
+    supervisor.cc
+    task_runner.cc
+    worker.cc
   PUBLIC muster_member
   PRIVATE muster_data muster_model muster_proto muster_tree TBB::tbb)

@@ -46,8 +46,8 @@ void SetMetrics(const std::vector<MetricValue>& metrics, v1::Progress& progress)
   }
 }
 
-absl::StatusOr<Communicator*> Open(World& world, const Group& group, Memory memory) {
-  absl::StatusOr<Communicator*> opened = world.GetCommunicator(group, memory);
+absl::StatusOr<Communicator*> Open(const Group& group, Memory memory) {
+  absl::StatusOr<Communicator*> opened = group.GetCommunicator(memory);
   // A wrong address or a missing NCCL is this worker's fault, and must not pass for the job's.
   if (IsInputError(opened.status()))
     return absl::FailedPreconditionError(opened.status().message());
@@ -59,9 +59,9 @@ absl::StatusOr<TrainingMesh> OpenMesh(const DeviceMatrix& matrix, World& world, 
   // The first rank of such a group is also the number of its feature block.
   const std::string name = absl::StrFormat("rows.%d", ranks.front());
   MUSTER_ASSIGN_OR_RETURN(const Group along_rows, world.CreateGroup(name, std::move(ranks)));
-  MUSTER_ASSIGN_OR_RETURN(Communicator* const host, Open(world, world.everyone(), Memory::kHost));
-  MUSTER_ASSIGN_OR_RETURN(Communicator* const all, Open(world, world.everyone(), memory));
-  MUSTER_ASSIGN_OR_RETURN(Communicator* const rows, Open(world, along_rows, memory));
+  MUSTER_ASSIGN_OR_RETURN(Communicator* const host, Open(world.everyone(), Memory::kHost));
+  MUSTER_ASSIGN_OR_RETURN(Communicator* const all, Open(world.everyone(), memory));
+  MUSTER_ASSIGN_OR_RETURN(Communicator* const rows, Open(along_rows, memory));
   return TrainingMesh{.world = *all, .rows = *rows, .host_world = *host};
 }
 

@@ -12,6 +12,7 @@
 #include "proto/convert.h"
 #include "worker/daemon/job_runner.h"
 #include "worker/daemon/supervisor.h"
+#include "worker/daemon/task_runner.h"
 #include "worker/member/session.h"
 #include "worker/member/world.h"
 #include "worker/tree/cuda/open_gpu.h"
@@ -84,7 +85,9 @@ absl::Status Worker::TakePart(const std::shared_ptr<Epoch>& epoch) {
   const Watchdog watchdog(*epoch);
   World world(session_, epoch);
   JobReporter reporter(*session_, *epoch);
-  const absl::Status status = RunJob(epoch->start().job(), world, reporter, gpu_.get(), threads_);
+  const absl::Status status =
+      epoch->start().has_job() ? RunJob(epoch->start().job(), world, reporter, gpu_.get(), threads_)
+                               : RunTasks(*session_, *epoch, world, gpu_.get());
   if (!status.ok()) reporter.SendFailure(status);
   // Closing the communicators any sooner would show peers a lost connection instead of the cause.
   return epoch->AwaitEnd();

@@ -18,7 +18,7 @@ struct WorkerOptions {
   int threads = 0;
 };
 
-// Takes jobs from the coordinator, one at a time.
+// Takes jobs and clients' worlds from the coordinator, one at a time.
 class Worker {
  public:
   // Checks the worker's GPU, if it has one, and starts to connect. Call Run on the same thread.

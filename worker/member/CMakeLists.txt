@@ -1,5 +1,16 @@
-# Users include world.h, which shows neither gRPC nor Protocol Buffers.
+# The headers under include/, and those that they include, show neither gRPC nor Protocol Buffers.
 muster_library(muster_member
-  SOURCES epoch.cc group_rendezvous.cc session.cc world.cc
+  SOURCES
+    epoch.cc
+    group.cc
+    group_rendezvous.cc
+    join.cc
+    mesh.cc
+    session.cc
+    solo_session.cc
+    store.cc
+    world.cc
+    world_state.cc
   PUBLIC muster_comm muster_common
   PRIVATE muster_rpc)
+target_include_directories(muster_member PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/include)

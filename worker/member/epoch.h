@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include <absl/status/status.h>
@@ -28,18 +30,24 @@ class Epoch {
   // Only the first call counts.
   void End(const absl::Status& cause);
 
-  // Has the communicator aborted with the cause if the epoch fails, or has failed.
-  void Guard(Communicator& communicator);
-  // Call it before destroying the communicators.
-  void ReleaseAll();
+  // Ignores a task that has been assigned before.
+  void Assign(v1::Task task);
+  // Waits for the next task. Empty once the epoch is over.
+  std::optional<v1::Task> NextTask();
+
+  // Has the communicator aborted with the cause if the epoch fails, or has failed. The result must
+  // not outlive the epoch.
+  std::shared_ptr<Communicator> Guard(std::unique_ptr<Communicator> communicator);
 
  private:
   const v1::EpochStart start_;
   std::mutex mutex_;
-  std::condition_variable on_end_;
+  std::condition_variable changed_;
   absl::Status cause_;  // Written once, before ended_.
   std::atomic<bool> ended_ = false;
   std::vector<Communicator*> guarded_;
+  std::optional<v1::Task> task_;
+  uint64_t last_task_id_ = 0;
 };
 
 }  // namespace muster

@@ -13,7 +13,7 @@ namespace muster {
 
 // Where a member runs, and how it reaches the others.
 struct MemberOptions {
-  Address coordinator;
+  Address coordinator;  // Empty in a world of one.
   Incarnation incarnation = RandomId();
   // The member's GPU, if it has one.
   std::optional<int> cuda_device;
@@ -28,6 +28,11 @@ struct MemberOptions {
   std::string nccl_library = CommunicatorOptions().nccl_library;
   // The longest that a call waits for the coordinator or for a peer.
   absl::Duration timeout = CommunicatorOptions().timeout;
+
+  // Names in `backends`. Empty for the built-in choice.
+  std::string host_backend;
+  std::string cuda_backend;
+  BackendRegistry backends;
 };
 
 }  // namespace muster

@@ -90,19 +90,24 @@ class GrpcSession final : public Session {
     const auto called_off = [&] { return !end_.ok() || (epoch.ended() && !request.has_ready()); };
     request.set_epoch(epoch.start().epoch());
     request.set_id(++last_request_id_);
+    // The coordinator would end the stream, and with it the membership.
+    if (request.ByteSizeLong() > kMaxRequestBytes) {
+      return InvalidArgument("a request to the coordinator has at most %d bytes", kMaxRequestBytes);
+    }
     PendingCall call = {.request = &request};
     pending_[request.id()] = &call;
     if (!called_off()) Enqueue(request);
     Await(lock, timeout, [&] { return call.reply || called_off(); });
     pending_.erase(request.id());
 
-    if (call.reply) {
-      MUSTER_RETURN_IF_ERROR(FromProto(call.reply->error()));
+    if (call.reply && !call.reply->has_error()) {
       auto& values = *call.reply->mutable_values();
       return std::vector(std::move_iterator(values.begin()), std::move_iterator(values.end()));
     }
-    if (!called_off()) return TimedOut("the other members", timeout);
+    // A request that crossed the epoch's end is refused as stale, which would hide the cause.
     if (!request.has_ready()) MUSTER_RETURN_IF_ERROR(epoch.status());
+    if (call.reply) return FromProto(call.reply->error());
+    if (!called_off()) return TimedOut("the other members", timeout);
     return end_.ok() ? absl::AbortedError("the epoch is over") : end_;
   }
 
@@ -137,7 +142,7 @@ class GrpcSession final : public Session {
   void StayConnected() {
     Lock lock(mutex_);
     while (end_.ok()) {
-      context_.emplace().set_wait_for_ready(true);
+      PrepareMemberStream(context_.emplace());
       lock.unlock();
       const absl::Status status = Attend();
       lock.lock();
@@ -199,6 +204,8 @@ class GrpcSession final : public Session {
     } else if (event.has_epoch_start() && event.epoch_start().epoch() != current && end_.ok()) {
       epoch_ = std::make_shared<Epoch>(event.epoch_start());
       epoch_is_new_ = true;
+    } else if (event.has_task() && epoch_) {
+      epoch_->Assign(std::move(*event.mutable_task()));
     } else if (event.has_epoch_end() && epoch_ && event.epoch_end().epoch() == current) {
       epoch_->End(FromProto(event.epoch_end().cause()));
     }
@@ -229,10 +236,8 @@ class GrpcSession final : public Session {
 
   template <typename Condition>
   bool Await(Lock& lock, absl::Duration timeout, const Condition& condition) {
-    // Longer waits would overflow the clock.
-    const absl::Duration century = absl::Hours(24 * 365 * 100);
-    return changed_.wait_for(lock, absl::ToChronoNanoseconds(std::min(timeout, century)),
-                             condition);
+    timeout = std::min(timeout, absl::FromChrono(kForever));
+    return changed_.wait_for(lock, absl::ToChronoNanoseconds(timeout), condition);
   }
 
   absl::Status TimedOut(std::string_view awaited, absl::Duration timeout) const {

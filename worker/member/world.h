@@ -1,51 +1,39 @@
 // A rank's side of a world.
 #pragma once
 
-#include <cstdint>
-#include <map>
 #include <memory>
-#include <optional>
 #include <string>
-#include <utility>
+#include <string_view>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
-#include "common/group_ranks.h"
-#include "worker/comm/communicator.h"
-#include "worker/comm/rendezvous.h"
-#include "worker/member/member_options.h"
+#include "common/device_matrix.h"
+#include "worker/member/group.h"
+#include "worker/member/join_options.h"
+#include "worker/member/mesh.h"
+#include "worker/member/store.h"
 
 namespace muster {
 
 class Epoch;
 class Session;
+class WorldState;
 
-// A named list of a world's ranks, which includes this one.
-struct Group {
-  std::string name;
-  GroupRanks ranks;
-};
-
-struct JoinOptions {
-  std::string world;
-  int size = 1;
-  std::optional<int> rank;  // By default, ranks follow the topology.
-};
-
-// One epoch of a world. When the epoch fails, as when a member is lost, every call and every
-// communicator returns the cause. Use it from one thread; status() is safe from any.
+// This process's place among some processes. If one of them is lost, every call that involves the
+// others fails, and status() names it. Destroying the world closes its groups and leaves it.
+//
+// Use a world, its meshes and its groups from one thread at a time. status() and the store are safe
+// from any.
 class World {
  public:
-  // Waits until `join.size` members have joined. Destroying the world leaves it.
-  static absl::StatusOr<std::unique_ptr<World>> Join(const JoinOptions& join,
-                                                     const MemberOptions& options);
+  // Waits until all members have joined. With no coordinator, returns a world of one.
+  static absl::StatusOr<World> Join(const JoinOptions& options = {});
 
   // For an epoch that `session` has yielded.
   World(std::shared_ptr<Session> session, std::shared_ptr<Epoch> epoch);
-  World(const World&) = delete;
-  World& operator=(const World&) = delete;
-  ~World();
+  World(World&&) = default;
+  World& operator=(World&&) = default;
 
   const std::string& name() const;
   int rank() const;
@@ -53,30 +41,34 @@ class World {
   // Among the members on this host.
   int local_rank() const;
   int local_size() const;
+  bool is_main_process() const { return rank() == 0; }
+  // Whether there is no coordinator.
+  bool is_standalone() const;
+  // The GPU whose memory this rank's collectives take.
+  int cuda_device() const;
 
-  // OK until the epoch fails. Cheap enough to poll.
+  // OK until a member is lost. Cheap enough to poll.
   absl::Status status() const;
 
-  // The group of all ranks.
-  const Group& everyone() const { return everyone_; }
-  // Called by the group's members alone, and waits for none of them. A name keeps its ranks.
-  absl::StatusOr<Group> CreateGroup(std::string name, std::vector<int> ranks);
+  // The group "world", of all ranks.
+  Group everyone() const;
+  // Called by the group's members alone, and waits for none of them. Creating a group again gives
+  // the same one, or ALREADY_EXISTS if the ranks differ.
+  absl::StatusOr<Group> CreateGroup(const std::string& name, std::vector<int> ranks);
+  // NOT_FOUND unless this rank has created it.
+  absl::StatusOr<Group> FindGroup(const std::string& name) const;
+  // Called by all of the group's members, and waits for them. The name is then free.
+  absl::Status DestroyGroup(const std::string& name);
 
-  // The first call for these ranks and this memory opens the communicator, and all of the group's
-  // members make it in the same order. It lasts as long as the world.
-  absl::StatusOr<Communicator*> GetCommunicator(const Group& group, Memory memory);
+  // Lays all ranks out in a shape such as "2x4" or "dp=-1,tp=4". Involves no other rank.
+  absl::StatusOr<Mesh> CreateMesh(const std::string& name, std::string_view shape);
+  // For any of the world's ranks, this one among them.
+  absl::StatusOr<Mesh> CreateMesh(const std::string& name, DeviceMatrix matrix);
 
-  // Starts a new attempt, which calls off the group's earlier ones. All of its members call it in
-  // the same order. The result must not outlive the world.
-  absl::StatusOr<std::unique_ptr<Rendezvous>> NewRendezvous(const Group& group);
+  Store store() const { return Store(state_); }
 
  private:
-  std::shared_ptr<Session> session_;
-  std::shared_ptr<Epoch> epoch_;
-  Group everyone_;
-  std::map<std::string, uint32_t> attempts_;  // By group.
-  std::map<std::pair<Memory, std::vector<int>>, Communicator*> by_ranks_;
-  std::vector<std::unique_ptr<Communicator>> communicators_;  // In the order of opening.
+  std::shared_ptr<WorldState> state_;  // The only lasting owner.
 };
 
 }  // namespace muster

@@ -1,0 +1,52 @@
+# libmuster, which users link as Muster::muster, and what `cmake --install` installs.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+# Shared, so that users need the development files of Abseil and of nothing else.
+add_library(muster_shared SHARED
+  $<TARGET_OBJECTS:muster_common> $<TARGET_OBJECTS:muster_comm> $<TARGET_OBJECTS:muster_member>)
+add_library(Muster::muster ALIAS muster_shared)
+target_compile_features(muster_shared PUBLIC cxx_std_20)
+target_include_directories(muster_shared PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/worker/member/include>)
+target_link_libraries(muster_shared
+  PUBLIC absl::status absl::statusor absl::str_format absl::time
+  PRIVATE muster_member)
+# The generated messages and the CUDA runtime stay inside.
+target_link_options(muster_shared PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(muster_shared PROPERTIES
+  EXPORT_NAME muster
+  OUTPUT_NAME muster
+  LINKER_LANGUAGE CXX
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${abi_version})
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Muster)
+install(TARGETS muster_shared EXPORT MusterTargets
+  LIBRARY COMPONENT library
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT MusterTargets NAMESPACE Muster:: DESTINATION ${package_folder} COMPONENT library)
+write_basic_package_version_file(MusterConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/MusterConfig.cmake ${PROJECT_BINARY_DIR}/MusterConfigVersion.cmake
+  DESTINATION ${package_folder} COMPONENT library)
+
+set(headers ${PROJECT_BINARY_DIR}/installed-headers/muster)
+install(CODE "
+  include(\"${CMAKE_CURRENT_LIST_DIR}/PublicHeaders.cmake\")
+  copy_public_headers(\"${PROJECT_SOURCE_DIR}\" \"${headers}\")" COMPONENT library)
+install(DIRECTORY ${headers} TYPE INCLUDE COMPONENT library)
+
+install(TARGETS muster COMPONENT command)
+install(DIRECTORY proto DESTINATION ${CMAKE_INSTALL_DATADIR}/muster COMPONENT command
+  FILES_MATCHING PATTERN *.proto)
+if(NOT (Arrow_FOUND AND Parquet_FOUND))
+  # The wheel's libraries go with the command, which must outlast the checkout.
+  install(IMPORTED_RUNTIME_ARTIFACTS Arrow::arrow_shared Parquet::parquet_shared
+    LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/muster COMPONENT command)
+  file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(muster PROPERTIES INSTALL_RPATH $ORIGIN/${to_libraries}/muster)
+endif()

@@ -1,0 +1,31 @@
+// Telling slow ranks and links from their measured speeds.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "proto/task.pb.h"
+
+namespace muster {
+
+// Something that moves bytes. Only parts of one kind are compared.
+struct Part {
+  enum Kind { kMemory, kLocalLink, kRemoteLink };
+
+  Kind kind;
+  // World ranks: the same one twice for a rank's memory.
+  int first;
+  int second;
+  int axis = 0;      // Of a link.
+  double speed = 0;  // Bytes per second.
+};
+
+// The positions of the parts below a third of their kind's upper quartile, worst first.
+std::vector<size_t> FindSlowParts(std::span<const Part> parts);
+
+// A rank is slow if its memory is, or if it has several links and all are. A slow link is named
+// only if neither of its ranks is.
+std::vector<v1::CheckReport::Finding> NameSlowParts(std::span<const Part> parts);
+
+}  // namespace muster
