@@ -28,7 +28,7 @@ def abridges(shown, actual):
 
 
 def replay(page, cluster, folder):
-    """Runs the page's console blocks in one shell, compares their outputs, and returns the calls."""
+    """Runs a page's console blocks in one shell, compares the outputs, and returns the script."""
     text = "".join(re.findall(r"```console\n(.*?)```", (REPOSITORY / page).read_text(), re.DOTALL))
     steps = re.findall(r"^\$ (.*\n(?:    .*\n)*)((?:[^$].*\n)*)", text, re.MULTILINE)
     script = "".join(f"{command}echo @@\n" for command, _ in steps)
