@@ -51,7 +51,10 @@ struct TrainArguments {
   std::string output;
 
   std::string coordinator;  // Empty to train on a cluster of the command's own.
+  std::string id;           // Empty for a new one.
+  std::string state;        // For a cluster of the command's own.
   int workers = 0;
+  int min_workers = 1;
   std::optional<std::string> mesh;
   int threads = 0;
   std::string device = "auto";

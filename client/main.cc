@@ -168,6 +168,13 @@ void AddTrain(CLI::App& muster, Action& action) {
   app.add_option("--workers", arguments.workers,
                  "Default: all of a cluster's; here, one per GPU or one on the CPUs")
       ->check(CLI::Range(1, kMaxWorldSize));
+  app.add_option("--min-workers", arguments.min_workers, "The fewest to go on with after a loss")
+      ->check(CLI::Range(1, kMaxWorldSize))
+      ->capture_default_str();
+  app.add_option("--id", arguments.id, "A name for the job, so that a second submission finds it")
+      ->type_name("NAME");
+  app.add_option("--state", arguments.state, "A folder from which the same command resumes here")
+      ->type_name("DIR");
   AddOptional(app, "--mesh", arguments.mesh, "Row blocks x feature blocks; default: WORKERSx1")
       ->type_name("RxF");
   AddThreadsOption(app, arguments.threads, "Threads for each worker; default: a share of the cores")
