@@ -51,16 +51,14 @@ void WalkToLeaves(const PackedForest& forest, const double* values, size_t strid
   }
 }
 
-// Of one row's scores, which are `stride` apart.
-void Softmax(double* scores, size_t outputs, size_t stride) {
-  double highest = scores[0];
-  for (size_t i = 1; i < outputs; ++i) highest = std::max(highest, scores[i * stride]);
-  double sum = 0;
-  for (size_t i = 0; i < outputs; ++i) {
-    scores[i * stride] = Exp(scores[i * stride] - highest);
-    sum += scores[i * stride];
+// Turns scores into the logarithms of their classes' probabilities.
+void ShiftForSoftmax(std::span<double> scores, size_t outputs) {
+  const size_t num_rows = scores.size() / outputs;
+  for (size_t row = 0; row < num_rows; ++row) {
+    double shift = 0;
+    SoftmaxShift<1>(&scores[row], num_rows, outputs, 1, &shift);
+    for (size_t i = row; i < scores.size(); i += num_rows) scores[i] -= shift;
   }
-  for (size_t i = 0; i < outputs; ++i) scores[i * stride] /= sum;
 }
 
 }  // namespace
@@ -106,12 +104,8 @@ void Predictor::RawScores(const double* values, size_t stride, std::span<double>
 void Predictor::Predict(const double* values, size_t stride, std::span<double> predictions) const {
   RawScores(values, stride, predictions);
   for (double& score : predictions) score /= averaged_rounds_;
-  if (objective_ == Objective::kMulticlass) {
-    const size_t num_rows = predictions.size() / outputs_;
-    for (size_t row = 0; row < num_rows; ++row) Softmax(&predictions[row], outputs_, num_rows);
-  } else {
-    for (double& score : predictions) score = Transform(score);
-  }
+  if (objective_ == Objective::kMulticlass) ShiftForSoftmax(predictions, outputs_);
+  for (double& score : predictions) score = Transform(score);
 }
 
 double Predictor::Transform(double score) const {
