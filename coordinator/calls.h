@@ -22,6 +22,7 @@ class Call : public std::enable_shared_from_this<Call<Request, Stream>> {
  public:
   explicit Call(EventLoop& loop) : loop_(loop) {}
 
+  std::shared_ptr<grpc::CompletionQueue> queue;  // Null for the main one.
   grpc::ServerContext context;
   Stream stream{&context};
   Request request;
@@ -134,7 +135,8 @@ void Accept(EventLoop& loop, Service& service, Method method,
   if constexpr (requires {
                   (service.*method)(&call->context, &call->stream, queue, queue, done);
                 }) {
-    (service.*method)(&call->context, &call->stream, queue, queue, arrived);
+    call->queue = loop.QueueForStream();
+    (service.*method)(&call->context, &call->stream, call->queue.get(), queue, arrived);
   } else {
     (service.*method)(&call->context, &call->request, &call->stream, queue, queue, arrived);
   }

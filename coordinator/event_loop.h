@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include <grpcpp/alarm.h>
 #include <grpcpp/completion_queue.h>
@@ -23,7 +24,12 @@ class EventLoop {
 
   grpc::ServerCompletionQueue* queue() { return queue_.get(); }
 
-  // A tag for one operation on the queue. `step` runs when that has finished.
+  // The queue for a long-lived stream, which keeps it until its end. Debian's gRPC searches all of
+  // a queue's open operations as each one finishes, so past a thousand streams they get side
+  // queues, which the loop visits every millisecond.
+  std::shared_ptr<grpc::CompletionQueue> QueueForStream();
+
+  // A tag for one operation on any of the queues. `step` runs when that has finished.
   void* Then(Step step);
   // Frees a tag that the queue will never return.
   void Discard(void* tag);
@@ -34,8 +40,13 @@ class EventLoop {
   void Stop();
 
  private:
-  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
+  // Runs one step. False if none was due by the deadline.
+  bool RunNext(grpc::CompletionQueue& queue, gpr_timespec deadline);
+
+  std::shared_ptr<grpc::ServerCompletionQueue> queue_;
+  std::vector<std::shared_ptr<grpc::CompletionQueue>> side_queues_;
   grpc::Alarm stop_;
+  bool stopping_ = false;
   int64_t open_tags_ = 0;
 };
 

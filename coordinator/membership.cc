@@ -1,5 +1,6 @@
 #include "coordinator/membership.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "common/status.h"
@@ -87,8 +88,11 @@ std::vector<Member*> Membership::Expired() {
   const Instant now = clock_();
   const bool held_up = now - std::exchange(last_check_, now) > heartbeat_interval();
   std::vector<Member*> expired;
+  if (!held_up && now < next_expiry_) return expired;
+  next_expiry_ = now + lease_;
   for (auto& [incarnation, member] : members_) {
     if (held_up) Renew(member);
+    next_expiry_ = std::min(next_expiry_, member.lease_end);
     if (member.lease_end <= now) expired.push_back(&member);
   }
   return expired;

@@ -41,6 +41,7 @@ class Membership {
   Clock clock_;
   Duration lease_;
   Instant last_check_;
+  Instant next_expiry_;  // No lease ends sooner.
   std::unordered_map<Incarnation, Member> members_;
   std::unordered_map<const MemberLink*, Member*> by_link_;
 };

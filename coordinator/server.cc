@@ -1,5 +1,6 @@
 #include "coordinator/server.h"
 
+#include <climits>
 #include <optional>
 #include <thread>
 #include <utility>
@@ -33,6 +34,10 @@ class GrpcServer final : public Server {
     TurnOffDeadlockDetection();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
+    for (const auto& [name, value] : SharedChannelArguments())
+      builder.AddChannelArgument(name, value);
+    // Leases find dead members. Pings would add a timer to each, set anew at every message.
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, INT_MAX);
     // By default a second coordinator would share the port, and get half of the members.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,

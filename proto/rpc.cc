@@ -13,6 +13,12 @@
 
 namespace muster {
 
+std::vector<std::pair<const char*, int>> SharedChannelArguments() {
+  return {{GRPC_ARG_ENABLE_CHANNELZ, 0},
+          {GRPC_ARG_HTTP2_BDP_PROBE, 0},
+          {GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1 << 20}};
+}
+
 void TurnOffDeadlockDetection() {
   static std::once_flag once;
   std::call_once(once, absl::SetMutexDeadlockDetectionMode, absl::OnDeadlockCycle::kIgnore);
@@ -21,6 +27,7 @@ void TurnOffDeadlockDetection() {
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator) {
   TurnOffDeadlockDetection();
   grpc::ChannelArguments arguments;
+  for (const auto& [name, value] : SharedChannelArguments()) arguments.SetInt(name, value);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <utility>
+#include <vector>
 
 #include <absl/status/status.h>
 
@@ -17,6 +19,10 @@ namespace muster {
 
 // How long a connection may be silent before its client checks it with a ping.
 inline constexpr int kKeepaliveMs = 30'000;
+
+// Channel arguments for both ends. gRPC's defaults keep statistics for each connection, and answer
+// a heartbeat with a ping to size the window; a fixed window of 1 MiB does as well in a cluster.
+std::vector<std::pair<const char*, int>> SharedChannelArguments();
 
 // Debian builds Abseil with its mutex deadlock detector on, and gRPC would pay for that at every
 // lock. The first call turns it off for the process, as in a release build. OpenChannel calls it.

@@ -113,7 +113,8 @@ class Contestants:
             before = cpu_seconds(coordinator)
             time.sleep(idle)
             busy = cpu_seconds(coordinator) - before
-            assert members.poll() is None
+            members.communicate("\n")
+            assert members.returncode == 0
             return Simulated(seconds, peak_mebibytes(coordinator), busy / (idle or 1))
 
 

@@ -1,16 +1,20 @@
 // simulate_members ADDRESS COUNT cold|connected GROUPS
 //
-// Members on the real protocol, each with a gRPC connection of its own, all on one thread. Each
+// Members on the real protocol, each with a gRPC connection of its own, 1,024 to a process. Each
 // gets its rank and then a 128-byte id from its group's rank 0: in the world's group if GROUPS is
 // "world", and else along each axis of that mesh, one after another as the library does it.
 //
 // Cold members connect and join a world. Connected ones are idle workers that a client reserves.
 // It prints the seconds until the last member has its last id, and then sends heartbeats until its
 // input ends.
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <deque>
-#include <functional>
 #include <iostream>
 #include <list>
 #include <optional>
@@ -25,11 +29,15 @@
 #include "proto/convert.h"
 #include "proto/coordinator.grpc.pb.h"
 #include "proto/rpc.h"
+#include "worker/daemon/process.h"
 
 namespace muster {
 namespace {
 
 constexpr int kMembersPerHost = 8;
+constexpr int kMembersPerProcess = 1024;
+// Keeps the processes together within the coordinator's listen queue.
+constexpr int kMaxConnecting = 128;
 
 void Require(bool condition, const std::string& what) {
   if (condition) return;
@@ -37,16 +45,26 @@ void Require(bool condition, const std::string& what) {
   std::_Exit(1);
 }
 
-// What all members share.
+// In memory that all processes share.
+struct Tally {
+  std::atomic<int> welcomed = 0;
+  std::atomic<int> finished = 0;
+  std::atomic<Instant> end;  // When the last one finished.
+};
+
 struct Simulation {
   Address coordinator;
   int size;
   bool cold;
   std::optional<DeviceMatrix> mesh;
+  Tally& tally;
+};
+
+// What the members of one process share.
+struct Process {
   grpc::CompletionQueue queue;
   Duration heartbeat_interval = std::chrono::seconds(1);
   int welcomed = 0;
-  int finished = 0;
 };
 
 class Member {
@@ -57,8 +75,8 @@ class Member {
     void (Member::*run)();
   };
 
-  Member(Simulation& simulation, int index)
-      : simulation_(simulation), stub_(OpenChannel(simulation.coordinator)) {
+  Member(const Simulation& simulation, Process& process, int index)
+      : simulation_(simulation), process_(process), stub_(OpenChannel(simulation.coordinator)) {
     v1::Registration& registration = *outbox_.emplace_back().mutable_registration();
     registration.set_incarnation(index + 1);
     registration.mutable_process()->set_host("node" + std::to_string(index / kMembersPerHost));
@@ -71,13 +89,13 @@ class Member {
       registration.mutable_worker();
     }
     PrepareMemberStream(context_);
-    stream_ = stub_.AsyncAttend(&context_, &simulation.queue, nullptr);
+    stream_ = stub_.AsyncAttend(&context_, &process.queue, nullptr);
     stream_->Write(outbox_.front(), &written_);
     stream_->Read(&event_, &read_);
   }
 
   void Heartbeat() {
-    if (Now() - last_sent_ >= simulation_.heartbeat_interval / 2 && outbox_.empty()) Send({});
+    if (Now() - last_sent_ >= process_.heartbeat_interval / 2 && outbox_.empty()) Send({});
   }
 
  private:
@@ -94,9 +112,10 @@ class Member {
 
   void OnRead() {
     if (event_.has_welcome()) {
-      simulation_.heartbeat_interval =
+      process_.heartbeat_interval =
           std::chrono::milliseconds(event_.welcome().heartbeat_interval_ms());
-      ++simulation_.welcomed;
+      ++process_.welcomed;
+      ++simulation_.tally.welcomed;
     } else if (event_.has_epoch_start()) {
       start_ = event_.epoch_start();
       BeginGroup();
@@ -131,7 +150,7 @@ class Member {
   void TakeId(const std::string& id) {
     Require(id == Id(), "a member got another group's id");
     if (simulation_.mesh && ++axis_ < simulation_.mesh->axis_count()) return BeginGroup();
-    ++simulation_.finished;
+    if (++simulation_.tally.finished == simulation_.size) simulation_.tally.end = Now();
   }
 
   std::string Id() const { return group_ + std::string(128 - group_.size(), '#'); }
@@ -143,7 +162,8 @@ class Member {
     return request;
   }
 
-  Simulation& simulation_;
+  const Simulation& simulation_;
+  Process& process_;
   v1::Coordinator::Stub stub_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::ClientAsyncReaderWriter<v1::Request, v1::Event>> stream_;
@@ -159,45 +179,30 @@ class Member {
   int leader_ = 0;
 };
 
-// Runs the members, and spreads their heartbeats over the interval as separate processes would.
-class Driver {
- public:
-  explicit Driver(Simulation& simulation) : simulation_(simulation) {}
-
-  void AddMembers() {
-    for (int i = 0; i < simulation_.size; ++i) {
-      members_.emplace_back(simulation_, i);
-      // Separate processes would not all knock at once either, and the listen queue is finite.
-      RunUntil([&] { return i - simulation_.welcomed < 256; });
+// Runs `count` members, and spreads their heartbeats over the interval as separate processes would.
+[[noreturn]] void RunMembers(const Simulation& simulation, int first, int count) {
+  Process process;
+  std::deque<Member> members;
+  Instant next_beat = Now();
+  for (size_t turn = 0;;) {
+    const int added = static_cast<int>(members.size());
+    if (added < count && added - process.welcomed < kMaxConnecting) {
+      members.emplace_back(simulation, process, first + added);
+      continue;
     }
-  }
-
-  void RunUntil(const std::function<bool()>& done) {
-    while (!done()) {
-      for (; next_beat_ <= Now(); next_beat_ += simulation_.heartbeat_interval / simulation_.size) {
-        if (beats_ % simulation_.size < std::ssize(members_)) {
-          members_[beats_ % simulation_.size].Heartbeat();
-        }
-        ++beats_;
-      }
-      void* tag = nullptr;
-      bool ok = false;
-      const auto deadline = std::chrono::system_clock::now() + (next_beat_ - Now());
-      if (simulation_.queue.AsyncNext(&tag, &ok, deadline) != grpc::CompletionQueue::GOT_EVENT) {
-        continue;
-      }
-      Require(ok, "a stream ended");
-      const auto [member, run] = *static_cast<Member::Step*>(tag);
-      (member->*run)();
+    for (; next_beat <= Now(); next_beat += process.heartbeat_interval / count) {
+      if (turn < members.size()) members[turn].Heartbeat();
+      turn = (turn + 1) % count;
     }
+    void* tag = nullptr;
+    bool ok = false;
+    const auto deadline = std::chrono::system_clock::now() + (next_beat - Now());
+    if (process.queue.AsyncNext(&tag, &ok, deadline) != grpc::CompletionQueue::GOT_EVENT) continue;
+    Require(ok, "a stream ended");
+    const auto [member, run] = *static_cast<Member::Step*>(tag);
+    (member->*run)();
   }
-
- private:
-  Simulation& simulation_;
-  std::deque<Member> members_;
-  Instant next_beat_ = Now();
-  int64_t beats_ = 0;
-};
+}
 
 void Reserve(const std::shared_ptr<grpc::Channel>& channel, int size) {
   v1::CreateWorldRequest request;
@@ -209,23 +214,32 @@ void Reserve(const std::shared_ptr<grpc::Channel>& channel, int size) {
   Require(status.ok(), status.error_message());
 }
 
-[[noreturn]] void Run(Simulation& simulation) {
-  Driver driver(simulation);
-  Instant start = Now();
-  driver.AddMembers();
-  std::jthread client;
-  if (!simulation.cold) {
-    driver.RunUntil([&] { return simulation.welcomed == simulation.size; });
-    start = Now();
-    client = std::jthread(Reserve, OpenChannel(simulation.coordinator), simulation.size);
+void Await(const auto& condition) {
+  while (true) {
+    Require(waitpid(-1, nullptr, WNOHANG) == 0, "a process has ended");
+    if (condition()) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
-  driver.RunUntil([&] { return simulation.finished == simulation.size; });
-  std::cout << ToSeconds(Now() - start) << '\n' << std::flush;
+}
 
-  std::atomic<bool> input_ended = false;
-  const std::jthread reader([&] { input_ended = std::cin.get() == EOF; });
-  driver.RunUntil([&] { return input_ended.load(); });
-  std::_Exit(0);
+void Run(const Simulation& simulation) {
+  const pid_t parent = getpid();
+  Instant start = Now();
+  for (int first = 0; first < simulation.size; first += kMembersPerProcess) {
+    if (fork() != 0) continue;
+    DieWithParent(parent);
+    TurnOffDeadlockDetection();
+    RunMembers(simulation, first, std::min(kMembersPerProcess, simulation.size - first));
+  }
+  const Tally& tally = simulation.tally;
+  if (!simulation.cold) {
+    Await([&] { return tally.welcomed == simulation.size; });
+    start = Now();
+    Reserve(OpenChannel(simulation.coordinator), simulation.size);
+  }
+  Await([&] { return tally.end.load() > start; });
+  std::cout << ToSeconds(tally.end.load() - start) << '\n' << std::flush;
+  Await([] { return std::cin.get() == EOF; });
 }
 
 }  // namespace
@@ -234,10 +248,12 @@ void Reserve(const std::shared_ptr<grpc::Channel>& channel, int size) {
 int main(int argc, char** argv) {
   using namespace muster;
   Require(argc == 5, "usage: simulate_members ADDRESS COUNT cold|connected world|SHAPE");
-  TurnOffDeadlockDetection();
+  void* shared =
+      mmap(nullptr, sizeof(Tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   Simulation simulation = {.coordinator = ParseAddress(argv[1]).value(),
                            .size = std::atoi(argv[2]),
-                           .cold = std::string(argv[3]) == "cold"};
+                           .cold = std::string(argv[3]) == "cold",
+                           .tally = *new (shared) Tally};
   if (std::string(argv[4]) != kWorldGroup) {
     simulation.mesh =
         DeviceMatrix::ForWorld(ParseMeshShape(argv[4]).value(), simulation.size).value();

@@ -3,18 +3,22 @@
 
 #include <array>
 #include <cstdlib>
+#include <deque>
 #include <functional>
 #include <latch>
 #include <numeric>
 #include <thread>
 
 #include <gmock/gmock.h>
+#include <grpcpp/channel.h>
 #include <gtest/gtest.h>
 #include <muster/backend.h>
 #include <muster/muster.h>
 
 #include "client/cluster_client.h"
 #include "coordinator/server.h"
+#include "proto/coordinator.grpc.pb.h"
+#include "proto/rpc.h"
 #include "tests/support/nccl_double.h"
 #include "worker/member/session.h"
 
@@ -338,6 +342,30 @@ TEST_F(WorldTest, HeartbeatsKeepAnIdleMember) {
     EXPECT_THAT(world.everyone().NewRendezvous().value()->AllGather("x").value(),
                 ElementsAre("x", "x"));
   });
+}
+
+TEST_F(WorldTest, ServesMoreStreamsThanOneQueueHolds) {
+  constexpr int kSize = 1100;
+  v1::Coordinator::Stub stub(OpenChannel(address_));
+  std::deque<grpc::ClientContext> contexts(kSize);
+  std::vector<std::unique_ptr<grpc::ClientReaderWriter<v1::Request, v1::Event>>> streams;
+  for (int rank = 0; rank < kSize; ++rank) {
+    v1::Request request;
+    v1::Registration& registration = *request.mutable_registration();
+    registration.set_incarnation(rank + 1);
+    registration.mutable_process()->set_host("node" + std::to_string(rank));
+    registration.mutable_process()->set_device(v1::DEVICE_KIND_CPU);
+    registration.mutable_join()->set_world("large");
+    registration.mutable_join()->set_size(kSize);
+    ASSERT_TRUE(streams.emplace_back(stub.Attend(&contexts[rank]))->Write(request));
+  }
+  for (int rank = 0; rank < kSize; ++rank) {
+    v1::Event event;
+    ASSERT_TRUE(streams[rank]->Read(&event) && streams[rank]->Read(&event));
+    EXPECT_EQ(event.epoch_start().rank(), rank);
+  }
+  server_.reset();
+  EXPECT_FALSE(streams.back()->Finish().ok());
 }
 
 TEST_F(WorldTest, JoiningSaysWhatWentWrong) {
