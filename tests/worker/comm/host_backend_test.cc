@@ -16,9 +16,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "common/file_descriptor.h"
 #include "tests/support/rank_processes.h"
 #include "tests/worker/comm/host_rig.h"
-#include "worker/comm/host/file_descriptor.h"
 #include "worker/comm/host/reduction.h"
 #include "worker/comm/host/teams.h"
 #include "worker/comm/host_collectives.h"

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "worker/comm/host/file_descriptor.h"
+#include "common/file_descriptor.h"
 #include "worker/comm/host/link.h"
 #include "worker/comm/rendezvous.h"
 

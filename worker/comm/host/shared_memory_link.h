@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "worker/comm/host/file_descriptor.h"
+#include "common/file_descriptor.h"
 #include "worker/comm/host/link.h"
 
 namespace muster {
