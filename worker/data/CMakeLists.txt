@@ -2,23 +2,37 @@ muster_library(muster_data
   SOURCES
     binner.cc
     binning.cc
+    cell_reader.cc
     cells.cc
     classes.cc
+    column_builder.cc
     columns.cc
+    compressed_text.cc
+    encoder.cc
+    feature_plan.cc
     feature_reader.cc
+    feature_windows.cc
     input_file.cc
     load.cc
+    memory_budget.cc
+    notes.cc
     open_file.cc
+    parquet_column.cc
     parquet_file.cc
     peers.cc
+    queries.cc
     sample.cc
+    side_files.cc
+    slice.cc
+    sparse_reader.cc
     table.cc
     text/layout.cc
+    text/libsvm.cc
     text/preview.cc
     text/records.cc
     text/row_parser.cc
     text/text_file.cc
-    weight_files.cc
-  PUBLIC muster_comm
+    times.cc
+  PUBLIC muster_comm absl::flat_hash_map
   PRIVATE Arrow::arrow_shared Parquet::parquet_shared FastFloat::fast_float hwy::hwy_contrib
           TBB::tbb)

@@ -1,6 +1,7 @@
 // Values to bins, quickly.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -14,8 +15,9 @@ class Binner {
  public:
   explicit Binner(const FeatureBins& bins);
 
-  // Writes the bin of each value to `out`.
-  void Bin(std::span<const double> values, uint8_t* out) const;
+  // Writes the bin of each value to `out`, which is of uint8_t or uint16_t.
+  template <typename Index>
+  void Bin(std::span<const double> values, Index* out) const;
 
  private:
   struct Grid {
@@ -28,14 +30,30 @@ class Binner {
     int64_t Cell(double value) const;
   };
 
-  template <int kLanes>
-  void BinSideBySide(const double* values, uint8_t* out) const;
+  void LayGrid(std::span<const double> finite_bounds);
+
+  template <int kLanes, typename Index>
+  void BinSideBySide(const double* values, Index* out) const;
 
   Grid grid_;
-  std::vector<uint8_t> first_bins_;  // By cell.
-  int window_ = 1;                   // The most bins that one cell spans.
-  std::vector<double> bounds_;       // Padded to hold the last window.
-  uint8_t missing_bin_;
+  std::vector<uint16_t> first_bins_;  // By cell, or by a category's code.
+  int window_ = 1;                    // The most bins that one cell spans.
+  std::vector<double> bounds_;        // Padded to hold the last window. Empty for categories.
+  int missing_bin_ = 0;
 };
+
+// The bin of one value of a feature that is not categorical, with nothing set up.
+inline int BinOfNumber(const FeatureBins& bins, double value) {
+  const std::vector<double>& bounds = bins.upper_bounds;
+  if (std::isnan(value)) {
+    if (bins.has_missing_bin) return static_cast<int>(bounds.size());
+    value = 0;
+  }
+  size_t first = 0;
+  for (size_t remaining = bounds.size(); remaining > 1; remaining -= remaining / 2) {
+    first += (value > bounds[first + remaining / 2 - 1]) * (remaining / 2);
+  }
+  return static_cast<int>(first);
+}
 
 }  // namespace muster

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <span>
+#include <utility>
 
 #include <hwy/contrib/sort/vqsort.h>
 
@@ -13,6 +15,12 @@ namespace {
 
 // Larger values share a bin with this one, so that every midpoint is finite.
 constexpr double kLargest = 1e300;
+
+// Categories get bins until they cover this share of a feature's values.
+constexpr double kCoveredShare = 0.99;
+
+// A feature is kept sparse if one bin holds this share of the rows.
+constexpr double kSparseShare = 0.9;
 
 struct Run {
   double value;
@@ -110,29 +118,59 @@ std::vector<double> FindBounds(std::span<const double> nonzero, int budget, int 
   return bounds;
 }
 
-size_t BinOf(std::span<const double> bounds, double value) {
+int BinOf(std::span<const double> bounds, double value) {
   return std::ranges::lower_bound(bounds, value) - bounds.begin();
+}
+
+// Takes the fullest bin, and how many of the rows are in it.
+void ChooseStorage(int bin, int64_t bin_rows, int64_t rows, BinChoice& choice) {
+  FeatureBins& bins = choice.bins;
+  if (bin_rows >= kSparseShare * rows) {
+    bins.storage = Storage::kSparse;
+    bins.default_bin = bin;
+    choice.stored_share = static_cast<double>(rows - bin_rows) / rows;
+  } else if (bins.num_bins() > kByteBins) {
+    bins.storage = Storage::kWords;
+  }
+}
+
+// A bin that holds most of the numbers holds their median.
+std::pair<int, int64_t> MedianBin(std::span<const double> bounds, std::span<const double> nonzero,
+                                  int64_t num_zeros) {
+  const auto count_up_to = [&](double bound) {
+    return std::ranges::upper_bound(nonzero, bound) - nonzero.begin() +
+           (bound >= 0 ? num_zeros : 0);
+  };
+  const auto median =
+      std::ranges::upper_bound(bounds, (std::ssize(nonzero) + num_zeros - 1) / 2, {}, count_up_to);
+  return {median - bounds.begin(),
+          count_up_to(*median) - (median == bounds.begin() ? 0 : count_up_to(median[-1]))};
 }
 
 }  // namespace
 
-FeatureBins FindBins(std::vector<double> sample, const BinningParams& params) {
-  size_t num_missing = 0;
-  size_t num_nonzero = 0;
-  for (const double value : sample) {
+BinChoice FindNumberBins(SampledValues sample, const BinningParams& params) {
+  const int64_t rows = std::ssize(sample.listed) + sample.num_absent;
+  int64_t num_missing = 0;
+  int64_t num_nonzero = 0;
+  for (const double value : sample.listed) {
     num_missing += std::isnan(value);
-    sample[num_nonzero] = std::clamp(value, -kLargest, kLargest);
+    sample.listed[num_nonzero] = std::clamp(value, -kLargest, kLargest);
     num_nonzero += std::abs(value) > kZeroBound;
   }
-  FeatureBins bins{.upper_bounds = {kInfinity}};
-  if (num_missing == sample.size()) return bins;
+  BinChoice choice{{.upper_bounds = {kInfinity}}};
+  if (num_missing == rows) {
+    ChooseStorage(0, 1, 1, choice);
+    return choice;
+  }
 
-  const std::span<double> nonzero = std::span(sample).first(num_nonzero);
+  FeatureBins& bins = choice.bins;
+  const int64_t num_zeros = rows - num_missing - num_nonzero;
+  const std::span<double> nonzero = std::span(sample.listed).first(num_nonzero);
   if (!nonzero.empty()) {
     hwy::Sorter()(nonzero.data(), nonzero.size(), hwy::SortAscending());
-    const bool has_zero = num_missing + num_nonzero < sample.size();
-    bins.min_value = has_zero ? std::min(0.0, nonzero.front()) : nonzero.front();
-    bins.max_value = has_zero ? std::max(0.0, nonzero.back()) : nonzero.back();
+    bins.min_value = num_zeros > 0 ? std::min(0.0, nonzero.front()) : nonzero.front();
+    bins.max_value = num_zeros > 0 ? std::max(0.0, nonzero.back()) : nonzero.back();
   }
   bins.has_missing_bin = num_missing > 0;
   std::vector<double> bounds =
@@ -140,7 +178,50 @@ FeatureBins FindBins(std::vector<double> sample, const BinningParams& params) {
   if (bins.has_missing_bin || BinOf(bounds, bins.min_value) != BinOf(bounds, bins.max_value)) {
     bins.upper_bounds = std::move(bounds);
   }
-  return bins;
+  const auto [bin, bin_rows] = 2 * num_missing > rows
+                                   ? std::pair(bins.num_bins() - 1, num_missing)
+                                   : MedianBin(bins.upper_bounds, nonzero, num_zeros);
+  ChooseStorage(bin, bin_rows, rows, choice);
+  return choice;
+}
+
+BinChoice FindCategoryBins(const SampledValues& sample, int num_codes,
+                           const BinningParams& params) {
+  const int64_t rows = std::ssize(sample.listed) + sample.num_absent;
+  std::vector<int64_t> counts;
+  int64_t filled = 0;
+  const auto add = [&](double value, int64_t count) {
+    if (!(value > -1 && value < num_codes)) return;
+    const auto code = static_cast<size_t>(value);
+    if (code >= counts.size()) counts.resize(code + 1);
+    counts[code] += count;
+    filled += count;
+  };
+  for (const double value : sample.listed) add(value, 1);
+  add(sample.absent_value, sample.num_absent);
+  std::vector<int> codes;
+  for (int code = 0; code < std::ssize(counts); ++code) {
+    if (counts[code] > 0) codes.push_back(code);
+  }
+  std::ranges::stable_sort(codes, std::greater(), [&](int code) { return counts[code]; });
+
+  BinChoice choice;
+  FeatureBins& bins = choice.bins;
+  const int64_t least_bins = std::min<int64_t>(params.max_bin, codes.size() + (filled < rows));
+  int64_t covered = 0;
+  for (const int code : codes) {
+    const bool has_enough =
+        covered >= std::llround(kCoveredShare * filled) && bins.num_bins() >= least_bins;
+    const bool is_rare = counts[code] < params.min_data_in_bin && bins.categories.size() >= 2;
+    if (has_enough || is_rare || bins.num_bins() == kMaxBins) break;
+    bins.categories.push_back(code);
+    covered += counts[code];
+  }
+  if (filled > 0) choice.binned_share = static_cast<double>(covered) / filled;
+  const bool is_mostly_other = 2 * covered <= rows;
+  ChooseStorage(is_mostly_other ? 0 : 1, is_mostly_other ? rows - covered : counts[codes[0]], rows,
+                choice);
+  return choice;
 }
 
 }  // namespace muster

@@ -1,6 +1,7 @@
-// One feature's bins, by LightGBM's rules for numbers.
+// One feature's bins, by LightGBM's rules.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "worker/data/dataset.h"
@@ -8,7 +9,23 @@
 
 namespace muster {
 
-// The result does not depend on the order of `sample`, in which NaN is missing.
-FeatureBins FindBins(std::vector<double> sample, const BinningParams& params);
+// One feature's values in the sampled rows, in any order. NaN is missing.
+struct SampledValues {
+  std::vector<double> listed;
+  int64_t num_absent = 0;  // More rows, which a sparse file leaves out.
+  double absent_value = 0;
+};
+
+struct BinChoice {
+  FeatureBins bins;
+  double stored_share = 1;  // Of the rows, those that bins.storage keeps.
+  double binned_share = 1;  // Of a categorical feature's values, those outside bin 0.
+};
+
+// The absent value must be zero.
+BinChoice FindNumberBins(SampledValues sample, const BinningParams& params);
+
+// Values count as their whole part, and as missing unless that is from 0 to below `num_codes`.
+BinChoice FindCategoryBins(const SampledValues& sample, int num_codes, const BinningParams& params);
 
 }  // namespace muster

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <set>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_replace.h>
 
 #include "common/status.h"
 
@@ -51,13 +51,14 @@ absl::StatusOr<int> FindColumn(const Header& header, std::string_view option,
                          ListColumns(header));
 }
 
-// Exact names first, and then those left over in any case. Equal names are matched in order.
+// Exact names first. Those left over match in any case, and with underscores for spaces, as
+// LightGBM saves them. Equal names are matched in order.
 std::vector<int> MatchByName(const TableSchema& schema, const Header& header) {
   std::vector<int> positions(schema.column_names.size(), -1);
   std::vector<bool> is_taken(header.names.size());
   for (const bool exact : {true, false}) {
     const auto key = [&](const std::string& name) {
-      return exact ? name : absl::AsciiStrToLower(name);
+      return exact ? name : absl::StrReplaceAll(absl::AsciiStrToLower(name), {{" ", "_"}});
     };
     std::multimap<std::string, int> free;
     for (int i = 0; i < std::ssize(header.names); ++i) {
@@ -84,8 +85,7 @@ std::vector<int> DataColumns(std::span<const std::string> names) {
 absl::StatusOr<std::vector<int>> MatchByPosition(const TableSchema& schema, const Header& header) {
   const std::vector<int> found = DataColumns(header.names);
   const std::vector<int> expected = DataColumns(schema.column_names);
-  std::vector<int> unlabelled = expected;
-  std::erase(unlabelled, schema.label_column);
+  const std::vector<int> unlabelled = UnlabelledColumns(schema);
   std::vector<int> all(schema.column_names.size());
   std::iota(all.begin(), all.end(), 0);
 
@@ -125,25 +125,41 @@ absl::StatusOr<std::vector<int>> MatchAsIs(const TableSchema& schema, const Head
 }  // namespace
 
 absl::StatusOr<ColumnRoles> AssignRoles(const Header& header, const DataSource& source) {
-  if (source.label.empty()) return InvalidArgument("--label is needed; %s", ListColumns(header));
+  if (source.label.empty() && !header.is_sparse) {
+    return InvalidArgument("--label is needed; %s", ListColumns(header));
+  }
   ColumnRoles roles{{.has_names = header.has_names, .column_names = header.names}};
   TableSchema& schema = roles.schema;
-  MUSTER_ASSIGN_OR_RETURN(schema.label_column, FindColumn(header, "--label", source.label));
-  std::set<int> taken = {schema.label_column};
+  std::map<int, std::string_view> taken;  // The option that names each column.
+  const auto take = [&](std::string_view option, const std::string& name) -> absl::StatusOr<int> {
+    MUSTER_ASSIGN_OR_RETURN(const int column, FindColumn(header, option, name));
+    const std::string_view first = taken.emplace(column, option).first->second;
+    if (first == option || (option == "--ignore" && first != "--label")) return column;
+    return InvalidArgument("%s and %s are both %s", option, first, header.Describe(column));
+  };
+  MUSTER_ASSIGN_OR_RETURN(schema.label_column,
+                          take("--label", source.label.empty() ? "0" : source.label));
+  if (header.is_sparse && (schema.label_column != 0 || !source.query.empty())) {
+    return InvalidArgument(
+        "in LibSVM the label is column 0, and queries come from qid or a .query file");
+  }
   if (!source.weight.empty()) {
-    MUSTER_ASSIGN_OR_RETURN(roles.weight_column, FindColumn(header, "--weight", source.weight));
-    if (!taken.insert(*roles.weight_column).second) {
-      return InvalidArgument("--weight and --label are both %s",
-                             header.Describe(schema.label_column));
-    }
+    MUSTER_ASSIGN_OR_RETURN(roles.weight_column, take("--weight", source.weight));
   }
-  for (const std::string& ignored : source.ignore) {
-    MUSTER_ASSIGN_OR_RETURN(const int column, FindColumn(header, "--ignore", ignored));
+  if (!source.query.empty()) {
+    MUSTER_ASSIGN_OR_RETURN(roles.query_column, take("--query", source.query));
+  }
+  for (const std::string& name : source.ignore) {
+    MUSTER_RETURN_IF_ERROR(take("--ignore", name).status());
+  }
+  for (const std::string& name : source.categorical) {
+    MUSTER_ASSIGN_OR_RETURN(const int column, FindColumn(header, "--categorical", name));
     if (column == schema.label_column) {
-      return InvalidArgument("--ignore and --label are both %s", header.Describe(column));
+      return InvalidArgument("--categorical and --label are both %s", header.Describe(column));
     }
-    taken.insert(column);
+    roles.categorical_columns.push_back(column);
   }
+  std::ranges::sort(roles.categorical_columns);
   schema.feature_columns = DataColumns(header.names);
   std::erase_if(schema.feature_columns, [&](int column) { return taken.contains(column); });
   if (schema.feature_columns.empty()) {
@@ -152,11 +168,58 @@ absl::StatusOr<ColumnRoles> AssignRoles(const Header& header, const DataSource& 
   return roles;
 }
 
+absl::Status FollowBase(const TableSchema& base, const Header& header, ColumnRoles& roles) {
+  TableSchema& schema = roles.schema;
+  schema.class_names = base.class_names;
+  schema.encodings = base.encodings;
+  schema.encodings.resize(base.feature_columns.size());
+  const bool by_name = base.has_names && header.has_names;
+  if (!by_name && schema.feature_columns.size() == base.feature_columns.size() &&
+      std::ranges::is_sorted(base.feature_columns)) {
+    return absl::OkStatus();
+  }
+  std::vector<int> positions(base.column_names.size());
+  if (header.is_sparse) {
+    int position = 0;
+    for (const int column : UnlabelledColumns(base)) positions[column] = ++position;
+  } else {
+    MUSTER_ASSIGN_OR_RETURN(positions, MatchColumns(base, header, FeatureColumns(base)));
+  }
+  std::vector<int> features;
+  for (const int column : base.feature_columns) {
+    if (!std::ranges::binary_search(schema.feature_columns, positions[column])) {
+      return InvalidArgument("%s is one of its features, and so can have no other role",
+                             header.Describe(positions[column]));
+    }
+    features.push_back(positions[column]);
+  }
+  schema.feature_columns = std::move(features);
+  return absl::OkStatus();
+}
+
+Header SparseHeader(int64_t num_indices) {
+  Header header{.names = {"label"}, .is_sparse = true};
+  header.names.reserve(num_indices + 1);
+  for (int64_t i = 0; i < num_indices; ++i) header.names.push_back(Header::DefaultName(i));
+  return header;
+}
+
+std::vector<int> UnlabelledColumns(const TableSchema& schema) {
+  std::vector<int> columns = DataColumns(schema.column_names);
+  std::erase(columns, schema.label_column);
+  return columns;
+}
+
 std::vector<Column> FeatureColumns(const TableSchema& schema) {
   std::vector<Column> columns;
   columns.reserve(schema.feature_columns.size());
   for (const int position : schema.feature_columns) columns.push_back({position});
   return columns;
+}
+
+void ExpectSchema(const TableSchema& schema, FileOptions& options) {
+  if (schema.has_names) options.known_names = schema.column_names;
+  options.expects_no_header = !schema.has_names;
 }
 
 absl::StatusOr<std::vector<int>> MatchColumns(const TableSchema& schema, const Header& header,
@@ -167,8 +230,9 @@ absl::StatusOr<std::vector<int>> MatchColumns(const TableSchema& schema, const H
   shorter.names.pop_back();
   absl::StatusOr<std::vector<int>> without_last = MatchAsIs(schema, shorter, needed);
   if (!without_last.ok()) return with_last;
-  for (const auto& [position, content] : needed) {
-    if (!with_last.ok() || (*with_last)[position] == (*without_last)[position]) continue;
+  for (const Column& column : needed) {
+    if (!with_last.ok() || (*with_last)[column.position] == (*without_last)[column.position])
+      continue;
     return InvalidArgument(
         "the lines end with a separator, so it is unclear whether they hold the label; remove the "
         "separator, or write NA after it");

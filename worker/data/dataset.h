@@ -78,7 +78,7 @@ struct FeatureEncoding {
 
   Kind kind = Kind::kNumber;
   std::vector<std::string> dictionary;  // In byte order.
-  // For kTime: how the training data's cells were spelt, where that settles an ambiguity.
+  // For kTime: "dmy", "mdy" or "ymd" if the training data settles how to read 01/02/03.
   std::string time_format;
 };
 
@@ -98,6 +98,7 @@ struct Dataset {
   Shard train;               // This rank's row block.
   std::vector<Shard> valid;  // This rank's part of each validation set; no two ranks overlap.
   bool has_initial_scores = false;
+  std::vector<std::string> notes;  // A few short lines on what was inferred, for the user.
 };
 
 }  // namespace muster

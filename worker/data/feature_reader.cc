@@ -1,28 +1,23 @@
 #include "worker/data/feature_reader.h"
 
-#include <algorithm>
 #include <array>
-
-#include <oneapi/tbb/task_arena.h>
+#include <utility>
 
 #include "common/status.h"
 #include "worker/data/columns.h"
-#include "worker/data/table.h"
+#include "worker/data/feature_windows.h"
 
 namespace muster {
-namespace {
-
-constexpr int64_t kBatchRows = 256;
-constexpr int64_t kWindowValuesPerThread = 1 << 19;
-
-}  // namespace
 
 struct FeatureReader::State {
+  State(Table opened, const TableSchema& schema)
+      : table(std::move(opened)),
+        features(schema),
+        windows(table, features.columns(), {0, table.num_rows()}) {}
+
   Table table;
-  std::vector<Column> features;
-  int64_t first_row = 0;
-  int64_t num_rows = 0;
-  std::vector<double> values;
+  EncodedFeatures features;
+  FeatureWindows windows;
 };
 
 FeatureReader::FeatureReader(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -32,7 +27,7 @@ FeatureReader::~FeatureReader() = default;
 absl::StatusOr<FeatureReader> FeatureReader::Open(const std::vector<std::string>& paths,
                                                   const TableSchema& schema) {
   TableOptions options;
-  if (schema.has_names) options.files.known_names = schema.column_names;
+  ExpectSchema(schema, options.files);
   // With no label to show that it is a row, a row of missing values is nothing but separators.
   options.files.keeps_empty_rows = [&schema](const Header& header) {
     return schema.label_column < 0 ||
@@ -41,7 +36,7 @@ absl::StatusOr<FeatureReader> FeatureReader::Open(const std::vector<std::string>
   MUSTER_ASSIGN_OR_RETURN(Table table, Table::Open(FindDataFiles(paths), options));
   MUSTER_RETURN_IF_ERROR(table.Match(schema, FeatureColumns(schema)));
   MUSTER_RETURN_IF_ERROR(table.Index());
-  return FeatureReader(std::make_unique<State>(std::move(table), FeatureColumns(schema)));
+  return FeatureReader(std::make_unique<State>(std::move(table), schema));
 }
 
 std::vector<std::string> FeatureReader::files() const {
@@ -51,25 +46,13 @@ std::vector<std::string> FeatureReader::files() const {
 }
 
 absl::StatusOr<size_t> FeatureReader::NextWindow() {
-  State& state = *state_;
-  const int64_t wanted = std::max(kBatchRows, kWindowValuesPerThread / std::ssize(state.features)) *
-                         tbb::this_task_arena::max_concurrency();
-  state.first_row += state.num_rows;
-  state.num_rows = state.table.NextBoundary(state.first_row + wanted) - state.first_row;
-  state.values.resize(state.num_rows * state.features.size());
-  MUSTER_RETURN_IF_ERROR(
-      state.table.Read({state.first_row, state.num_rows}, state.features, [&](const Piece& piece) {
-        std::ranges::copy(piece.values,
-                          state.values.begin() + piece.column * state.num_rows + piece.first);
-      }));
-  return (state.num_rows + kBatchRows - 1) / kBatchRows;
+  MUSTER_RETURN_IF_ERROR(state_->windows.Next().status);
+  return state_->windows.num_batches();
 }
 
 void FeatureReader::VisitBatch(size_t index,
                                const std::function<void(const FeatureBatch&)>& visit) const {
-  const int64_t first = index * kBatchRows;
-  visit({&state_->values[first], static_cast<size_t>(state_->num_rows),
-         static_cast<int>(std::min(kBatchRows, state_->num_rows - first))});
+  state_->windows.Visit(index, visit);
 }
 
 }  // namespace muster

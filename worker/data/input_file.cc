@@ -1,6 +1,7 @@
 #include "worker/data/input_file.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "common/status.h"
+#include "worker/data/compressed_text.h"
 
 namespace muster {
 namespace {
@@ -25,7 +27,7 @@ absl::Status CannotRead(const std::string& path, int error = errno) {
 
 // By LightGBM's conventions.
 bool IsSideFile(const fs::path& path) {
-  constexpr std::array<std::string_view, 4> kSuffixes = {kWeightSuffix, ".query", ".init",
+  constexpr std::array<std::string_view, 4> kSuffixes = {kWeightSuffix, kQuerySuffix, kInitSuffix,
                                                          ".position"};
   return std::ranges::count(kSuffixes, path.extension().string()) > 0;
 }
@@ -50,21 +52,67 @@ absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& folder) {
   return paths;
 }
 
+// A file's own name is no pattern, whatever it holds.
+absl::StatusOr<std::vector<std::string>> ExpandPattern(const std::string& pattern) {
+  if (std::error_code ignored;
+      pattern.find_first_of("*?[") == pattern.npos || fs::exists(pattern, ignored)) {
+    return std::vector{pattern};
+  }
+  glob_t matches{};
+  const absl::Cleanup freer = [&] { globfree(&matches); };
+  const auto stop_unless_absent = [](const char*, int error) -> int {
+    return error != ENOENT && error != ENOTDIR;
+  };
+  if (glob(pattern.c_str(), GLOB_NOSORT, stop_unless_absent, &matches) == GLOB_ABORTED) {
+    return CannotRead(pattern);
+  }
+  std::vector<std::string> paths(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  std::erase_if(
+      paths, [](const fs::path& path) { return IsClutter(path.filename()) || IsSideFile(path); });
+  if (paths.empty()) return absl::NotFoundError("no data file matches " + pattern);
+  std::ranges::sort(paths);
+  return paths;
+}
+
+absl::Status AddFileOrFolder(const std::string& path, std::vector<InputFile>& files) {
+  std::vector<std::string> members = {path};
+  if (std::error_code ignored; fs::is_directory(path, ignored)) {
+    MUSTER_ASSIGN_OR_RETURN(members, ListFolder(path));
+  }
+  for (const std::string& member : members) {
+    MUSTER_ASSIGN_OR_RETURN(files.emplace_back(), FindFile(member));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-absl::StatusOr<std::string_view> InputFile::Read(int64_t offset, int64_t length,
-                                                 std::string& buffer) const {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return CannotRead(path);
-  const absl::Cleanup closer = [descriptor] { close(descriptor); };
-  length = std::min(length, size - offset);
-  if (std::ssize(buffer) < length) buffer.resize(length);
-  for (int64_t done = 0; done < length;) {
-    const ssize_t count = pread(descriptor, buffer.data() + done, length - done, offset + done);
-    if (count == 0) return Changed();
+absl::Status ReadExactly(int descriptor, int64_t offset, std::span<char> bytes,
+                         const std::string& path) {
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t count = pread(descriptor, &bytes[done], bytes.size() - done, offset + done);
+    if (count == 0) return absl::OutOfRangeError(path + " ends early");
     if (count < 0 && errno != EINTR) return CannotRead(path);
     if (count > 0) done += count;
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string_view> InputFile::Read(int64_t offset, int64_t length,
+                                                 std::string& buffer) const {
+  length = std::min(length, size - offset);
+  if (std::ssize(buffer) < length) buffer.resize(length);
+  const std::span<char> bytes(buffer.data(), length);
+  absl::Status status;
+  if (text) {
+    status = text->Read(offset, bytes);
+  } else {
+    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return CannotRead(path);
+    status = ReadExactly(descriptor, offset, bytes, path);
+    close(descriptor);
+  }
+  if (!status.ok()) return absl::IsOutOfRange(status) ? Changed() : status;
   return std::string_view(buffer.data(), length);
 }
 
@@ -101,13 +149,8 @@ absl::StatusOr<std::vector<InputFile>> FindDataFiles(std::span<const std::string
   std::vector<InputFile> files;
   for (const std::string& path : paths) {
     if (IsSideFile(path) && given.contains(fs::path(path).replace_extension())) continue;
-    std::vector<std::string> members = {path};
-    if (std::error_code ignored; fs::is_directory(path, ignored)) {
-      MUSTER_ASSIGN_OR_RETURN(members, ListFolder(path));
-    }
-    for (const std::string& member : members) {
-      MUSTER_ASSIGN_OR_RETURN(files.emplace_back(), FindFile(member));
-    }
+    MUSTER_ASSIGN_OR_RETURN(const std::vector<std::string> matches, ExpandPattern(path));
+    for (const std::string& match : matches) MUSTER_RETURN_IF_ERROR(AddFileOrFolder(match, files));
   }
   return files;
 }

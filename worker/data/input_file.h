@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,11 +13,17 @@
 namespace muster {
 
 inline constexpr std::string_view kWeightSuffix = ".weight";
+inline constexpr std::string_view kQuerySuffix = ".query";
+inline constexpr std::string_view kInitSuffix = ".init";
+
+class CompressedText;
 
 // Holds no descriptor, so that a table may have any number of files.
 struct InputFile {
   std::string path;
   int64_t size = 0;
+  // Once this is set, sizes and offsets are those of the text that the file holds.
+  std::shared_ptr<CompressedText> text;
 
   // Up to `length` bytes from `offset`, fewer at the end of the file. They are held in `buffer`,
   // which only grows.
@@ -28,11 +35,15 @@ struct InputFile {
   absl::Status Changed() const;
 };
 
+// Fills `bytes` from `offset` of an open file. OUT_OF_RANGE if the file ends first.
+absl::Status ReadExactly(int descriptor, int64_t offset, std::span<char> bytes,
+                         const std::string& path);
+
 // NOT_FOUND if there is no such file.
 absl::StatusOr<InputFile> FindFile(const std::string& path);
 
-// The given files in order, with each folder replaced by its data files in bytewise order. A side
-// file that comes with its data file, as from a shell's wildcard, is left out.
+// The given files in order, with each folder or pattern (`*`, `?`, `[]`) replaced by its data files
+// in bytewise order. A side file that comes with its data file, as from a shell, is left out.
 absl::StatusOr<std::vector<InputFile>> FindDataFiles(std::span<const std::string> paths);
 
 }  // namespace muster

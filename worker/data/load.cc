@@ -6,25 +6,50 @@
 #include <limits>
 #include <utility>
 
+#include <oneapi/tbb/parallel_for.h>
+
 #include "common/status.h"
-#include "worker/data/binner.h"
-#include "worker/data/classes.h"
 #include "worker/data/columns.h"
+#include "worker/data/feature_windows.h"
+#include "worker/data/memory_budget.h"
+#include "worker/data/notes.h"
+#include "worker/data/queries.h"
 #include "worker/data/sample.h"
-#include "worker/data/table.h"
-#include "worker/data/weight_files.h"
+#include "worker/data/side_files.h"
+#include "worker/data/slice.h"
 
 namespace muster {
 namespace {
 
-absl::Status CheckParams(const BinningParams& params) {
-  if (params.max_bin < 2 || params.max_bin > kByteBins) {
-    return InvalidArgument("max_bin is %d, but must be from 2 to %d", params.max_bin, kByteBins);
+absl::Status CheckOptions(const LoadOptions& options) {
+  const BinningParams& params = options.binning;
+  if (params.max_bin < 2 || params.max_bin > kMaxBins) {
+    return InvalidArgument("max_bin is %d, but must be from 2 to %d", params.max_bin, kMaxBins);
   }
   if (params.bin_construct_sample_cnt < 1) {
     return InvalidArgument("bin_construct_sample_cnt must be positive");
   }
+  if (options.num_class > static_cast<int>(kMaxClasses)) {
+    return InvalidArgument("num_class is %d, but the limit is %d", options.num_class, kMaxClasses);
+  }
   return absl::OkStatus();
+}
+
+Content LabelContent(LabelKind kind) {
+  switch (kind) {
+    case LabelKind::kNumber:
+      return Content::kLabel;
+    case LabelKind::kNotNegative:
+      return Content::kNotNegativeLabel;
+    case LabelKind::kPositive:
+      return Content::kPositiveLabel;
+    case LabelKind::kProbability:
+      return Content::kProbability;
+    case LabelKind::kRelevance:
+      return Content::kRelevance;
+    default:
+      return Content::kClass;
+  }
 }
 
 // A column that the first file lacks would otherwise go unused without a word.
@@ -44,45 +69,68 @@ absl::Status CheckNoExtraColumns(const Table& table, const Table::Part& first) {
   return absl::OkStatus();
 }
 
+// Called by every rank. Adds to the shard's initial scores, which must have their full size.
+absl::Status AddBaseScores(const BaseModel& base, const Table& table,
+                           std::span<const Column> features, Shard& shard) {
+  FeatureWindows windows(table, features, {shard.first_row, shard.num_rows});
+  const auto score = [&](size_t i) {
+    windows.Visit(i, [&](const FeatureBatch& batch) {
+      std::vector<double> scores(batch.num_rows * base.num_outputs);
+      base.raw_scores(batch.values, batch.stride, scores);
+      double* const first = &shard.initial_scores[windows.FirstRowOf(i) - shard.first_row];
+      for (size_t k = 0; k < scores.size(); ++k) {
+        first[k / batch.num_rows * shard.num_rows + k % batch.num_rows] += scores[k];
+      }
+    });
+  };
+  Fault fault = windows.Next();
+  for (; fault.status.ok() && windows.num_batches() > 0; fault = windows.Next()) {
+    tbb::parallel_for(size_t{0}, windows.num_batches(), score);
+  }
+  return table.Agree(fault);
+}
+
 class Loader {
  public:
-  Loader(const DataSource& source, const LoadOptions& options, Communicator& world)
+  Loader(const DataSource& source, const LoadOptions& options, const Peers& peers)
       : source_(source),
         options_(options),
-        peers_(world),
+        peers_(peers),
+        memory_(options.memory_bytes),
         table_options_{peers_, {.block_bytes = options.block_bytes}, options.interrupted} {}
 
   absl::StatusOr<Dataset> Load() && {
-    MUSTER_RETURN_IF_ERROR(CheckParams(options_.binning));
-    std::vector<std::string>& known_names = table_options_.files.known_names;
-    known_names = source_.ignore;
-    known_names.insert(known_names.end(), {source_.label, source_.weight});
-    std::erase_if(known_names, [](const std::string& name) { return ParseCell(name).has_value(); });
-    MUSTER_ASSIGN_OR_RETURN(Table train, Open(source_.train));
-    MUSTER_RETURN_IF_ERROR(ChooseColumns(train));
-
+    MUSTER_RETURN_IF_ERROR(CheckOptions(options_));
+    MUSTER_ASSIGN_OR_RETURN(Table train, OpenTrainingSet());
     // A wrong path or header is reported before the long work starts.
-    if (data_.schema.has_names) known_names = data_.schema.column_names;
-    std::vector<Table> valid;
-    for (const std::string& path : source_.valid) {
-      MUSTER_ASSIGN_OR_RETURN(Table table, Open({path}));
-      MUSTER_RETURN_IF_ERROR(valid.emplace_back(std::move(table)).Match(data_.schema, columns_));
-    }
-
-    MUSTER_RETURN_IF_ERROR(Index(train, options_.row_blocks));
-    MUSTER_RETURN_IF_ERROR(ChooseBins(train));
-    malloc_trim(0);  // The sample's memory.
-    MUSTER_ASSIGN_OR_RETURN(data_.train, ReadShard(train, options_.row_block, options_.row_blocks));
+    MUSTER_ASSIGN_OR_RETURN(std::vector<Table> valid, OpenValidationSets());
+    MUSTER_RETURN_IF_ERROR(Index(train));
     for (Table& table : valid) {
-      MUSTER_RETURN_IF_ERROR(Index(table, peers_.size()));
-      MUSTER_ASSIGN_OR_RETURN(data_.valid.emplace_back(),
-                              ReadShard(table, peers_.rank(), peers_.size()));
+      MUSTER_RETURN_IF_ERROR(Index(table));
+      MUSTER_RETURN_IF_ERROR(CheckFits(table, peers_.size()));
+      valid_rows_ += table.num_rows();
+    }
+    MUSTER_RETURN_IF_ERROR(LoadTrainingSet(train));
+    for (const Table& table : valid) {
+      MUSTER_ASSIGN_OR_RETURN(std::optional<Queries> queries, QueriesFromFiles(table));
+      Slice slice(table, Targets(table, queries.has_value()));
+      MUSTER_RETURN_IF_ERROR(slice.Read(features_->columns(), data_.features));
+      MUSTER_ASSIGN_OR_RETURN(data_.valid.emplace_back(), MakeShard(slice, queries, slice.rows));
+    }
+    if (data_.has_initial_scores) {  // A set without them starts from zero.
+      data_.train.initial_scores.resize(data_.train.num_rows * num_outputs());
+      for (Shard& shard : data_.valid) shard.initial_scores.resize(shard.num_rows * num_outputs());
     }
     return std::move(data_);
   }
 
  private:
-  int num_features() const { return static_cast<int>(data_.schema.feature_columns.size()); }
+  bool ranks_rows() const { return options_.label_kind == LabelKind::kRelevance; }
+
+  int num_outputs() const {
+    if (options_.label_kind != LabelKind::kClasses) return 1;
+    return std::max({static_cast<int>(data_.schema.class_names.size()), options_.num_class, 1});
+  }
 
   absl::StatusOr<Table> Open(const std::vector<std::string>& paths) const {
     absl::StatusOr<std::vector<InputFile>> files = FindDataFiles(paths);
@@ -90,110 +138,248 @@ class Loader {
     return Table::Open(files, table_options_);
   }
 
-  absl::Status ChooseColumns(Table& train) {
+  static absl::Status Index(Table& table) {
+    if (table.num_rows() == 0) MUSTER_RETURN_IF_ERROR(table.Index());
+    return table.num_rows() > 0 ? absl::OkStatus() : table.NoRows();
+  }
+
+  // The label, and any weight and query id.
+  std::vector<Column> Targets(const Table& table, bool has_query_files) const {
+    std::vector<Column> targets = {{data_.schema.label_column, LabelContent(options_.label_kind)}};
+    if (weight_column_) targets.push_back({*weight_column_, Content::kWeight});
+    if (ranks_rows() && !has_query_files && (query_column_ || table.is_sparse())) {
+      targets.push_back({query_column_.value_or(0), Content::kKey});
+    }
+    return targets;
+  }
+
+  absl::Status Match(Table& table) const {
+    std::vector<Column> needed = FeatureColumns(data_.schema);
+    std::ranges::copy(Targets(table, false), std::back_inserter(needed));
+    return table.Match(data_.schema, needed);
+  }
+
+  absl::StatusOr<Table> OpenTrainingSet() {
+    std::vector<std::string>& names = table_options_.files.known_names;
+    names = {source_.label, source_.weight, source_.query};
+    names.insert(names.end(), source_.ignore.begin(), source_.ignore.end());
+    names.insert(names.end(), source_.categorical.begin(), source_.categorical.end());
+    std::erase_if(names, [](const std::string& name) { return ParseCell(name).has_value(); });
+    MUSTER_ASSIGN_OR_RETURN(Table train, Open(source_.train));
     MUSTER_ASSIGN_OR_RETURN(const Table::Part* first, train.FirstWithColumns());
-    absl::StatusOr<ColumnRoles> roles = AssignRoles(first->reader->header(), source_);
-    MUSTER_RETURN_IF_ERROR(Annotate(roles.status(), first->file.path));
-    data_.schema = std::move(roles->schema);
-    columns_ = FeatureColumns(data_.schema);
-    const bool has_classes = options_.label_kind == LabelKind::kTwoClasses;
-    columns_.push_back(
-        {data_.schema.label_column, has_classes ? Content::kClass : Content::kLabel});
-    if (roles->weight_column) columns_.push_back({*roles->weight_column, Content::kWeight});
-    last_may_be_padding_ = first->reader->header().last_may_be_padding;
-    MUSTER_RETURN_IF_ERROR(train.Match(data_.schema, columns_));
-    return CheckNoExtraColumns(train, *first);
+    MUSTER_ASSIGN_OR_RETURN(const Header header,
+                            train.is_sparse() ? FindSparseHeader(train) : first->reader->header());
+    MUSTER_RETURN_IF_ERROR(Annotate(ChooseColumns(header), first->file.path));
+    MUSTER_RETURN_IF_ERROR(Match(train));
+    MUSTER_RETURN_IF_ERROR(CheckNoExtraColumns(train, *first));
+    data_.notes.push_back(first->file.path + " is " + first->reader->header().format);
+    return train;
   }
 
-  static absl::Status Index(Table& table, int num_shards) {
-    MUSTER_RETURN_IF_ERROR(table.Index());
-    if (table.num_rows() == 0) return table.NoRows();
-    if (table.num_rows() > int64_t{std::numeric_limits<int32_t>::max()} * num_shards) {
-      return InvalidArgument("%d rows need more than %d row blocks, which hold under 2^31 each",
-                             table.num_rows(), num_shards);
+  absl::StatusOr<Header> FindSparseHeader(Table& train) const {
+    MUSTER_RETURN_IF_ERROR(Index(train));
+    const int64_t width = options_.base ? std::ssize(UnlabelledColumns(options_.base->schema))
+                                        : std::max<int64_t>(train.num_indices(), 1);
+    MUSTER_RETURN_IF_ERROR(Annotate(memory_.Check(SurveyBytes(train, width, options_), peers_),
+                                    absl::StrFormat("with indices up to %d", width - 1)));
+    return SparseHeader(width);
+  }
+
+  absl::Status ChooseColumns(const Header& header) {
+    MUSTER_ASSIGN_OR_RETURN(ColumnRoles roles, AssignRoles(header, source_));
+    if (options_.base) {
+      MUSTER_RETURN_IF_ERROR(Annotate(FollowBase(options_.base->schema, header, roles),
+                                      "to continue from the base model"));
     }
+    data_.schema = std::move(roles.schema);
+    weight_column_ = roles.weight_column;
+    query_column_ = roles.query_column;
+    categorical_columns_ = std::move(roles.categorical_columns);
+    last_may_be_padding_ = header.last_may_be_padding && !options_.base;
     return absl::OkStatus();
   }
 
-  absl::Status ChooseBins(const Table& train) {
-    absl::StatusOr<std::vector<FeatureBins>> bins =
-        FindBinsFromSample(train, std::span(columns_).first(num_features()), options_);
-    if (absl::IsInvalidArgument(bins.status())) {
-      // An earlier fault may be in a row or column that was not sampled.
-      const RowSet rows = RowSet::Part(train.num_rows(), peers_.rank(), peers_.size());
-      MUSTER_RETURN_IF_ERROR(train.Read(rows, columns_, [](const Piece&) {}));
+  absl::StatusOr<std::vector<Table>> OpenValidationSets() {
+    ExpectSchema(data_.schema, table_options_.files);
+    std::vector<Table> tables;
+    for (const std::string& path : source_.valid) {
+      MUSTER_ASSIGN_OR_RETURN(Table table, Open({path}));
+      MUSTER_RETURN_IF_ERROR(Match(tables.emplace_back(std::move(table))));
     }
-    MUSTER_ASSIGN_OR_RETURN(data_.features, std::move(bins));
-    if (last_may_be_padding_) DropPadding();
-    for (const FeatureBins& feature : data_.features) binners_.emplace_back(feature);
-    return absl::OkStatus();
+    return tables;
   }
 
-  // A last column that the sample also finds empty is no column.
-  void DropPadding() {
-    TableSchema& schema = data_.schema;
-    if (num_features() == 1 || data_.features.back().num_bins() > 1 ||
-        schema.feature_columns.back() + 1 != std::ssize(schema.column_names)) {
-      return;
+  std::vector<FeatureRequest> Requests(const Table& train) const {
+    const TableSchema& schema = data_.schema;
+    std::vector<FeatureRequest> requests(schema.feature_columns.size());
+    for (size_t i = 0; i < requests.size(); ++i) {
+      const FeatureEncoding* const encoding = options_.base ? &schema.encodings[i] : nullptr;
+      requests[i] = {.is_categorical = std::ranges::binary_search(categorical_columns_,
+                                                                  schema.feature_columns[i]),
+                     .is_spelt = train.is_sparse() || (encoding && !encoding->dictionary.empty()),
+                     .encoding = encoding};
     }
-    columns_.erase(columns_.begin() + num_features() - 1);
-    data_.features.pop_back();
-    schema.feature_columns.pop_back();
-    schema.column_names.pop_back();
+    return requests;
   }
 
-  absl::StatusOr<Shard> ReadShard(const Table& table, int part, int num_parts) {
-    const RowSet rows = RowSet::Part(table.num_rows(), part, num_parts);
-    Shard shard{.first_row = rows[0], .num_rows = rows.size(), .table_rows = table.num_rows()};
-    shard.columns.resize(num_features());
-    for (BinColumn& column : shard.columns) column.bytes.resize(rows.size());
-    shard.labels.resize(rows.size());
-    if (source_.weight.empty()) {
-      MUSTER_ASSIGN_OR_RETURN(shard.weights, ReadWeightFiles(table, rows, table_options_));
+  absl::Status LoadTrainingSet(const Table& train) {
+    const RowSet block = RowSet::Part(train.num_rows(), options_.row_block, options_.row_blocks);
+    const std::vector<int>& positions = data_.schema.feature_columns;
+    size_ = {.rows = block.size()};
+    MUSTER_RETURN_IF_ERROR(CheckFits(train, options_.row_blocks));
+    MUSTER_RETURN_IF_ERROR(memory_.Check(
+        SurveyBytes(train, positions.size(), options_) + 1.0 * sizeof(double) * block.size(),
+        peers_));
+    MUSTER_ASSIGN_OR_RETURN(std::optional<Queries> queries, QueriesFromFiles(train));
+    Slice slice(train, Targets(train, queries.has_value()));
+    MUSTER_ASSIGN_OR_RETURN(Survey survey,
+                            SurveyFeatures(positions, Requests(train), options_, slice));
+    Adopt(std::move(survey.plans));
+    malloc_trim(0);  // The sample's memory.
+    MUSTER_RETURN_IF_ERROR(CheckMemory());
+    if (survey.filled_slice) {
+      slice.shard.columns.resize(data_.features.size());
     } else {
-      shard.weights.resize(rows.size());
+      MUSTER_RETURN_IF_ERROR(slice.Read(features_->columns(), data_.features));
     }
+    MUSTER_ASSIGN_OR_RETURN(data_.train, MakeShard(slice, queries, block));
+    return CheckMemory();  // Now that the classes are known.
+  }
 
-    ClassCollector classes;
-    MUSTER_RETURN_IF_ERROR(table.Read(rows, columns_, [&](const Piece& piece) {
-      switch (columns_[piece.column].content) {
-        case Content::kFeature:
-          binners_[piece.column].Bin(piece.values,
-                                     shard.columns[piece.column].bytes.data() + piece.first);
-          break;
-        case Content::kClass:
-          classes.Add(piece, shard.labels.data() + piece.first);
-          break;
-        case Content::kLabel:
-          std::ranges::copy(piece.values, shard.labels.begin() + piece.first);
-          break;
-        case Content::kWeight:
-          std::ranges::copy(piece.values, shard.weights.begin() + piece.first);
-          break;
-      }
-    }));
-    if (options_.label_kind == LabelKind::kTwoClasses) {
-      MUSTER_RETURN_IF_ERROR(classes.Settle(peers_, data_.schema.class_names, shard.labels));
+  static absl::Status CheckFits(const Table& table, int num_shards) {
+    if (table.num_rows() <= int64_t{std::numeric_limits<int32_t>::max()} * num_shards) {
+      return absl::OkStatus();
     }
-    MUSTER_RETURN_IF_ERROR(CheckSomeRowCounts(table, shard));
+    return InvalidArgument("%d rows need more than %d row blocks, which hold under 2^31 each",
+                           table.num_rows(), num_shards);
+  }
+
+  void Adopt(std::vector<FeaturePlan> plans) {
+    TableSchema& schema = data_.schema;
+    // A last column that the sample also finds empty is no column.
+    if (last_may_be_padding_ && plans.size() > 1 && plans.back().choice.bins.num_bins() == 1 &&
+        schema.feature_columns.back() + 1 == std::ssize(schema.column_names)) {
+      plans.pop_back();
+      schema.feature_columns.pop_back();
+      schema.column_names.pop_back();
+    }
+    std::ranges::move(DescribeFeatures(schema, plans), std::back_inserter(data_.notes));
+    const bool has_encodings = std::ranges::any_of(plans, [](const FeaturePlan& plan) {
+      return plan.encoding.kind != FeatureEncoding::Kind::kNumber;
+    });
+    schema.encodings = std::vector<FeatureEncoding>();
+    data_.features.reserve(plans.size());
+    for (FeaturePlan& plan : plans) {
+      if (has_encodings) schema.encodings.push_back(std::move(plan.encoding));
+      const FeatureBins& bins = data_.features.emplace_back(std::move(plan.choice.bins));
+      size_.total_bins += bins.num_bins();
+      if (bins.storage == Storage::kSparse) {
+        size_.nonzeros += plan.choice.stored_share * size_.rows;
+        row_bytes_ += plan.choice.stored_share * (sizeof(uint32_t) + sizeof(uint16_t));
+      } else {
+        ++size_.dense_features;
+        row_bytes_ += bins.storage == Storage::kBytes ? sizeof(uint8_t) : sizeof(uint16_t);
+      }
+    }
+    features_.emplace(schema);
+  }
+
+  absl::Status CheckMemory() {
+    size_.num_outputs = num_outputs();
+    const int row_doubles = 1 + weight_column_.has_value() + (options_.base ? num_outputs() : 0);
+    const double rows = size_.rows + 1.0 * valid_rows_ / peers_.size();
+    const double feature_bytes =
+        sizeof(FeatureBins) + sizeof(BinColumn) * (1 + source_.valid.size());
+    return memory_.Check(rows * (row_bytes_ + row_doubles * sizeof(double)) +
+                             feature_bytes * data_.features.size() +
+                             size_.total_bins * sizeof(double) + options_.training_bytes(size_),
+                         peers_);
+  }
+
+  // Nothing if no queries are needed, or if a column gives them.
+  absl::StatusOr<std::optional<Queries>> QueriesFromFiles(const Table& table) const {
+    if (!ranks_rows() || (query_column_ && !table.is_sparse())) return std::nullopt;
+    MUSTER_ASSIGN_OR_RETURN(const SideValues sizes, ReadQueryFiles(table, table_options_));
+    if (sizes) return Queries::OfSizes(*sizes);
+    MUSTER_ASSIGN_OR_RETURN(const Table::Part* first, table.FirstWithColumns());
+    if (first->reader->header().has_query_ids) return std::nullopt;
+    return InvalidArgument("ranking needs queries, but there is no %s%s, and no %s",
+                           first->file.path, kQuerySuffix, table.is_sparse() ? "qid" : "--query");
+  }
+
+  // Gives this rank the range `rows`, moved to where queries start.
+  absl::StatusOr<Shard> MakeShard(Slice& slice, std::optional<Queries>& queries, RowSet rows) {
+    const Table& table = slice.table;
+    if (LabelContent(options_.label_kind) == Content::kClass) {
+      MUSTER_RETURN_IF_ERROR(
+          slice.classes.Settle(table, options_, data_.schema, slice.shard.labels));
+      if (data_.valid.empty()) data_.notes.push_back(DescribeClasses(data_.schema.class_names));
+    }
+    if (ranks_rows() && !queries) {
+      MUSTER_ASSIGN_OR_RETURN(queries, Queries::OfKeys(slice));
+    }
+    if (queries) rows = queries->Whole(rows);
+    MUSTER_ASSIGN_OR_RETURN(Shard shard,
+                            Reshard(std::move(slice.shard), rows, data_.features, peers_));
+    if (queries) shard.query_starts = queries->StartsIn(rows);
+    MUSTER_ASSIGN_OR_RETURN(const bool has_weight_files, AddWeights(table, shard));
+    MUSTER_ASSIGN_OR_RETURN(const bool has_init_files, AddInitialScores(table, shard));
+    data_.notes.push_back(absl::StrFormat(
+        "%s%s: %d rows%s%s%s", table.parts()[0].file.path,
+        table.parts().size() > 1 ? absl::StrFormat(" and %d more", table.parts().size() - 1) : "",
+        table.num_rows(), queries ? absl::StrFormat(" in %d queries", queries->size()) : "",
+        has_weight_files ? ", with a .weight file" : "",
+        has_init_files ? ", with an .init file" : ""));
     return shard;
   }
 
-  absl::Status CheckSomeRowCounts(const Table& table, const Shard& shard) const {
+  // Returns whether they came from side files.
+  absl::StatusOr<bool> AddWeights(const Table& table, Shard& shard) const {
+    SideValues weights;
+    if (!weight_column_) {
+      MUSTER_ASSIGN_OR_RETURN(
+          weights, ReadWeightFiles(table, {shard.first_row, shard.num_rows}, table_options_));
+      if (!weights) return false;
+      shard.weights = *std::move(weights);
+    }
     const bool some_row_counts = std::ranges::count(shard.weights, 0) < shard.num_rows;
     MUSTER_ASSIGN_OR_RETURN(const std::vector<char> votes,
                             peers_.Gather(std::vector<char>(some_row_counts ? 1 : 0)));
-    if (!votes.empty()) return absl::OkStatus();
+    if (!votes.empty()) return !weight_column_;
     return InvalidArgument("%s: every row's weight is zero", table.parts()[0].file.path);
+  }
+
+  // Returns whether some came from side files.
+  absl::StatusOr<bool> AddInitialScores(const Table& table, Shard& shard) {
+    MUSTER_ASSIGN_OR_RETURN(
+        SideValues scores,
+        ReadInitFiles(table, {shard.first_row, shard.num_rows}, num_outputs(), table_options_));
+    const bool has_files = scores.has_value();
+    data_.has_initial_scores |= has_files || options_.base;
+    if (has_files) shard.initial_scores = *std::move(scores);
+    if (!options_.base) return has_files;
+    if (options_.base->num_outputs != num_outputs()) {
+      return InvalidArgument("the base model has %d outputs, but this job has %d",
+                             options_.base->num_outputs, num_outputs());
+    }
+    shard.initial_scores.resize(shard.num_rows * num_outputs());
+    MUSTER_RETURN_IF_ERROR(AddBaseScores(*options_.base, table, features_->columns(), shard));
+    return has_files;
   }
 
   const DataSource& source_;
   const LoadOptions& options_;
-  Peers peers_;
+  const Peers peers_;
+  const MemoryBudget memory_;
   TableOptions table_options_;
-  std::vector<Column> columns_;  // The features, the label, and any weight.
+  std::optional<int> weight_column_;
+  std::optional<int> query_column_;
+  std::vector<int> categorical_columns_;
   bool last_may_be_padding_ = false;
-  std::vector<Binner> binners_;
+  std::optional<EncodedFeatures> features_;
+  int64_t valid_rows_ = 0;
+  ShardSize size_;
+  double row_bytes_ = 0;  // Of bins.
   Dataset data_;
 };
 
@@ -201,9 +387,13 @@ class Loader {
 
 absl::StatusOr<Dataset> LoadDataset(const DataSource& source, const LoadOptions& options,
                                     Communicator& world) {
-  absl::StatusOr<Dataset> data = Loader(source, options, world).Load();
+  absl::StatusOr<Dataset> data = Loader(source, options, Peers(world)).Load();
   malloc_trim(0);  // Or the threads' buffers would stay resident through training.
   return data;
+}
+
+absl::StatusOr<Dataset> LoadDataset(const DataSource& source, const LoadOptions& options) {
+  return Loader(source, options, Peers()).Load();
 }
 
 }  // namespace muster

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,10 +17,10 @@ namespace muster {
 
 // Columns are given by header name or by position from 0.
 struct DataSource {
-  std::vector<std::string> train;  // Files and folders that together are one table.
-  std::vector<std::string> valid;  // Each file or folder is one validation set.
-  std::string label;
-  std::string weight;  // Empty for none, or for `.weight` files beside the data.
+  std::vector<std::string> train;  // Files, folders and patterns that together are one table.
+  std::vector<std::string> valid;  // Each file, folder or pattern is one validation set.
+  std::string label;               // May be empty for LibSVM.
+  std::string weight;              // Empty for none, or for `.weight` files beside the data.
   std::vector<std::string> ignore;
   std::vector<std::string> categorical;  // Columns of words are categorical without being listed.
   std::string query;  // Equal in the consecutive rows of a query. Empty for `.query` files.
@@ -42,6 +44,23 @@ struct BinningParams {
   int data_random_seed = 1;
 };
 
+// A model to continue from. The data's features, encodings and classes are then the model's.
+struct BaseModel {
+  TableSchema schema;
+  int num_outputs = 1;
+  // As Predictor::RawScores. Called from several threads at once.
+  std::function<void(const double* values, size_t stride, std::span<double> scores)> raw_scores;
+};
+
+// One rank's training shard, as estimated from the sample.
+struct ShardSize {
+  int64_t rows = 0;
+  int64_t dense_features = 0;
+  int64_t nonzeros = 0;  // The entries of its sparse features.
+  int64_t total_bins = 0;
+  int num_outputs = 1;
+};
+
 struct LoadOptions {
   LabelKind label_kind = LabelKind::kNumber;
   // For LabelKind::kClasses. 0 for as many as the labels hold; otherwise they must hold that many,
@@ -53,6 +72,12 @@ struct LoadOptions {
   int row_block = 0;
   // Polled between blocks of input, from any thread. An error ends the load with that error.
   std::function<absl::Status()> interrupted = [] { return absl::OkStatus(); };
+  // Its scores, added to those of any `.init` files, are the initial scores.
+  std::optional<BaseModel> base;
+  // The host memory that a rank will need besides its Dataset.
+  std::function<int64_t(const ShardSize&)> training_bytes = [](const ShardSize&) { return 0; };
+  // What the ranks on a host have between them. 0 asks the system.
+  int64_t memory_bytes = 0;
   // Neither size affects the result.
   int64_t block_bytes = 0;          // Of a block of text. 0 chooses one from the lines' length.
   int64_t sample_bytes = 64 << 20;  // A larger share of the sample may be read in several passes.
@@ -61,8 +86,11 @@ struct LoadOptions {
 // Called by every rank of `world`, a host communicator, with the same arguments but for
 // `row_block`. Uses the caller's oneTBB arena. Schema, bins and errors do not depend on the number
 // of ranks or threads: a fault in the input is INVALID_ARGUMENT (or NOT_FOUND) on every rank, and
-// names the first file, line and column at fault.
+// names the first file, line and column at fault. A job too large for memory is RESOURCE_EXHAUSTED.
 absl::StatusOr<Dataset> LoadDataset(const DataSource& source, const LoadOptions& options,
                                     Communicator& world);
+
+// The same for a process on its own.
+absl::StatusOr<Dataset> LoadDataset(const DataSource& source, const LoadOptions& options);
 
 }  // namespace muster

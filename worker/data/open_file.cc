@@ -17,9 +17,6 @@ struct Signature {
 constexpr std::string_view kUtf16 = "UTF-16 text, which is not supported; save it as UTF-8";
 constexpr std::string_view kJson = "JSON, which is not supported; use CSV or Parquet";
 constexpr std::array kUnsupported = {
-    Signature{"\x1f\x8b", "compressed with gzip, which is not supported; decompress it"},
-    Signature{"\x28\xb5\x2f\xfd", "compressed with zstd, which is not supported; decompress it"},
-    Signature{"BZh91AY", "compressed with bzip2, which is not supported; decompress it"},
     Signature{"\3757zXZ", "compressed with xz, which is not supported; decompress it"},
     Signature{"PK\3\4", "a zip archive or a workbook, which is not supported; save it as CSV"},
     Signature{"ARROW1", "in Arrow's own format, which is not supported; use CSV or Parquet"},

@@ -22,6 +22,27 @@ absl::StatusOr<std::vector<std::string>> Peers::Gather(const std::vector<std::st
   return all;
 }
 
+absl::StatusOr<std::vector<std::string>> Peers::Exchange(std::vector<std::string> outgoing) const {
+  if (!world_) return outgoing;
+  std::vector<int64_t> outgoing_sizes(size());
+  std::ranges::transform(outgoing, outgoing_sizes.begin(), std::ranges::ssize);
+  std::vector<int64_t> incoming_sizes(size());
+  MUSTER_RETURN_IF_ERROR(
+      world_->AllToAll(outgoing_sizes.data(), incoming_sizes.data(), 1, DataType::kInt64, nullptr));
+  std::vector<std::string> incoming(size());
+  incoming[rank()] = std::move(outgoing[rank()]);
+  for (int distance = 1; distance < size(); ++distance) {
+    const int to = (rank() + distance) % size();
+    const int from = (rank() + size() - distance) % size();
+    const std::string sent = std::move(outgoing[to]);
+    incoming[from].resize(incoming_sizes[from]);
+    MUSTER_RETURN_IF_ERROR(world_->SendReceive(sent.data(), sent.size(), to, incoming[from].data(),
+                                               incoming[from].size(), from, DataType::kUint8,
+                                               nullptr));
+  }
+  return incoming;
+}
+
 absl::Status Peers::FirstError(const absl::Status& mine, int64_t order) const {
   struct Report {
     int64_t order;

@@ -33,12 +33,8 @@ class Peers {
 
   absl::StatusOr<std::vector<std::string>> Gather(const std::vector<std::string>& mine) const;
 
-  // Between different ranks.
-  absl::Status SendReceive(std::span<const double> outgoing, int to, std::span<double> incoming,
-                           int from) const {
-    return world_->SendReceive(outgoing.data(), outgoing.size(), to, incoming.data(),
-                               incoming.size(), from, DataType::kFloat64, nullptr);
-  }
+  // Sends outgoing[r] to rank r, and returns what each rank sent to this one.
+  absl::StatusOr<std::vector<std::string>> Exchange(std::vector<std::string> outgoing) const;
 
   // OK if every rank's status is. Otherwise the error with the least `order`, then the least rank.
   absl::Status FirstError(const absl::Status& mine, int64_t order = 0) const;

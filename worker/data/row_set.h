@@ -24,6 +24,9 @@ class RowSet {
   }
 
   int64_t size() const { return size_; }
+  // Of a range.
+  int64_t begin() const { return first_; }
+  int64_t end() const { return first_ + size_; }
   int64_t operator[](int64_t index) const { return list_ ? list_[index] : first_ + index; }
 
   int64_t CountBefore(int64_t row) const {

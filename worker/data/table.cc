@@ -11,6 +11,7 @@
 
 #include "common/status.h"
 #include "worker/data/columns.h"
+#include "worker/data/compressed_text.h"
 #include "worker/data/open_file.h"
 
 namespace muster {
@@ -21,12 +22,53 @@ absl::StatusOr<Table> Table::Open(const absl::StatusOr<std::vector<InputFile>>& 
   Table table(options);
   for (const InputFile& file : *files) table.parts_.push_back({file});
   if (options.peers.size() > 1) MUSTER_RETURN_IF_ERROR(table.CheckSameOnEveryRank());
+  MUSTER_RETURN_IF_ERROR(table.MeasureCompressedFiles());
   MUSTER_RETURN_IF_ERROR(table.RunInOrder(files->size(), 0, [&](size_t i, Scratch&) {
     Part& part = table.parts_[i];
     MUSTER_ASSIGN_OR_RETURN(part.reader, OpenTableFile(part.file, options.files));
     return absl::OkStatus();
   }));
+  MUSTER_RETURN_IF_ERROR(table.CheckOneKindOfFile());
   return table;
+}
+
+// Each rank decompresses the files that overlap its share of the bytes, as it is likely to read
+// those, and learns the sizes of the others.
+absl::Status Table::MeasureCompressedFiles() {
+  std::vector<int64_t> starts = {0};
+  for (const Part& part : parts_) starts.push_back(starts.back() + part.file.size);
+  const RowSet mine = RowSet::Part(starts.back(), peers().rank(), peers().size());
+  const std::shared_ptr<Spool> spool = MakeSpool();
+  std::vector<int64_t> sizes(parts_.size());
+  MUSTER_RETURN_IF_ERROR(RunInOrder(parts_.size(), 0, [&](size_t i, Scratch&) {
+    InputFile& file = parts_[i].file;
+    MUSTER_ASSIGN_OR_RETURN(file.text, CompressedText::Open(file, spool, options_.interrupted));
+    if (file.text && mine.Within(starts[i], starts[i + 1]).size() > 0) {
+      MUSTER_ASSIGN_OR_RETURN(sizes[i], file.text->Decompress());
+    }
+    return absl::OkStatus();
+  }));
+  const auto is_compressed = [](const Part& part) { return part.file.text != nullptr; };
+  if (std::ranges::none_of(parts_, is_compressed)) return absl::OkStatus();
+  MUSTER_ASSIGN_OR_RETURN(sizes, peers().Gather(std::move(sizes)));
+  for (size_t i = 0; i < parts_.size(); ++i) {
+    if (!is_compressed(parts_[i])) continue;
+    int64_t& size = parts_[i].file.size = 0;
+    for (size_t k = i; k < sizes.size(); k += parts_.size()) size = std::max(size, sizes[k]);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Table::CheckOneKindOfFile() {
+  const auto is_sparse = [](const Part& part) { return part.reader->header().is_sparse; };
+  const auto sparse = std::ranges::find_if(parts_, is_sparse);
+  is_sparse_ = sparse != parts_.end();
+  for (const Part& part : parts_) {
+    if (!is_sparse_ || is_sparse(part) || part.reader->header().names.empty()) continue;
+    return InvalidArgument("%s is LibSVM, but %s is not; they cannot be one table",
+                           sparse->file.path, part.file.path);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Table::CheckSameOnEveryRank() const {
@@ -41,7 +83,7 @@ absl::Status Table::CheckSameOnEveryRank() const {
   const size_t i = std::ranges::mismatch(mine, rank_0s).in1 - mine.begin();
   absl::Status status;
   if (mine.size() != rank_0s.size()) {
-    status = InvalidArgument("rank %d finds %d data or weight files where rank 0 finds %d", rank,
+    status = InvalidArgument("rank %d finds %d data or side files where rank 0 finds %d", rank,
                              mine.size(), rank_0s.size());
   } else if (i < mine.size()) {
     status = InvalidArgument("%s differs between ranks 0 and %d", parts_[i].file.path, rank);
@@ -62,7 +104,15 @@ absl::Status Table::NoRows() const {
 }
 
 absl::Status Table::Match(const TableSchema& schema, std::span<const Column> needed) {
-  MUSTER_RETURN_IF_ERROR(FirstWithColumns().status());
+  MUSTER_ASSIGN_OR_RETURN(const Part* first, FirstWithColumns());
+  if (is_sparse_) {
+    if (std::ranges::count(needed, Content::kWeight, &Column::content) > 0) {
+      return InvalidArgument("%s is LibSVM, which has no weight column; use a %s file",
+                             first->file.path, kWeightSuffix);
+    }
+    index_positions_ = UnlabelledColumns(schema);
+    return absl::OkStatus();
+  }
   for (Part& part : parts_) {
     const Header& header = part.reader->header();
     if (header.names.empty()) continue;
@@ -85,6 +135,10 @@ absl::Status Table::Index() {
   }));
   MUSTER_ASSIGN_OR_RETURN(chunks, peers().Gather(std::move(chunks)));
 
+  for (const ChunkSummary& chunk : chunks) {
+    num_entries_ += chunk.num_entries;
+    num_indices_ = std::max(num_indices_, chunk.num_indices);
+  }
   for (size_t i = 0; i < parts_.size(); ++i) {
     const auto own_chunks = std::span(chunks).subspan(starts[i], starts[i + 1] - starts[i]);
     for (Block& block : parts_[i].reader->Blocks(own_chunks)) {
@@ -95,6 +149,19 @@ absl::Status Table::Index() {
     }
   }
   return absl::OkStatus();
+}
+
+std::string Table::Place(int64_t row, std::optional<int> position) const {
+  const PartBlock& block = BlockOf(row);
+  const Part& part = parts_[block.part];
+  std::string place = part.file.path + ", " + part.reader->NameRow(block, row);
+  if (!position || is_sparse_) return place;
+  return place + ", " + part.reader->header().Describe(part.positions[*position]);
+}
+
+int64_t Table::EndOfBlocks(int64_t row, size_t num_blocks) const {
+  const size_t next = &BlockOf(row) - blocks_.data() + num_blocks;
+  return next < blocks_.size() ? blocks_[next].first_row : num_rows_;
 }
 
 int64_t Table::NextBoundary(int64_t row) const {
@@ -113,8 +180,7 @@ const Table::PartBlock& Table::BlockOf(int64_t row) const {
   return *std::prev(std::ranges::upper_bound(blocks_, row, {}, &Block::first_row));
 }
 
-absl::Status Table::Read(const RowSet& rows, std::span<const Column> columns,
-                         const PieceSink& sink) const {
+Fault Table::Read(const RowSet& rows, std::span<const Column> columns, const Sinks& sinks) const {
   struct Task {
     const PartBlock* block;
     RowSet rows;
@@ -125,9 +191,10 @@ absl::Status Table::Read(const RowSet& rows, std::span<const Column> columns,
   for (int64_t done = 0; done < rows.size();) {
     const PartBlock& block = BlockOf(rows[done]);
     const RowSet own_rows = rows.Within(block.first_row, block.first_row + block.num_rows);
-    const size_t step = parts_[block.part].reader->is_columnar() ? 1 : columns.size();
-    for (size_t first = 0; first < columns.size(); first += step) {
-      tasks.push_back({&block, own_rows, first, step});
+    if (parts_[block.part].reader->is_columnar()) {
+      for (size_t i = 0; i < columns.size(); ++i) tasks.push_back({&block, own_rows, i, 1});
+    } else {
+      tasks.push_back({&block, own_rows, 0, columns.size()});
     }
     done += own_rows.size();
   }
@@ -135,23 +202,29 @@ absl::Status Table::Read(const RowSet& rows, std::span<const Column> columns,
   const auto read = [&](size_t i, Scratch& scratch) {
     const Task& task = tasks[i];
     const Part& part = parts_[task.block->part];
-    std::vector<Column> own_columns;
-    for (const Column& column : columns.subspan(task.first_column, task.num_columns)) {
-      own_columns.push_back({part.positions[column.position], column.content});
+    const std::span<const Column> wanted = columns.subspan(task.first_column, task.num_columns);
+    std::vector<Column> own_columns(wanted.begin(), wanted.end());
+    for (Column& column : own_columns) {
+      column.position = is_sparse_ ? 0 : part.positions[column.position];
     }
     const int64_t first = rows.CountBefore(task.rows[0]);
-    const auto shifted_sink = [&](Piece piece) {
+    const auto shift_piece = [&](Piece piece) {
       piece.column += task.first_column;
       piece.first += first;
-      sink(piece);
+      sinks.pieces(piece);
     };
-    return part.reader->Read(*task.block, task.rows, own_columns, shifted_sink, scratch);
+    const auto shift_entries = [&](std::vector<Entry>& entries) {
+      for (Entry& entry : entries) entry.row += first;
+      sinks.entries(entries);
+    };
+    return part.reader->Read(*task.block, task.rows, own_columns, {shift_piece, shift_entries},
+                             scratch);
   };
   return Run(tasks.size(), [&](size_t i) { return tasks[i].block->first_row; }, read);
 }
 
-absl::Status Table::Run(size_t num_tasks, const std::function<int64_t(size_t)>& least_row,
-                        const std::function<Fault(size_t, Scratch&)>& task) const {
+Fault Table::Run(size_t num_tasks, const std::function<int64_t(size_t)>& least_row,
+                 const std::function<Fault(size_t, Scratch&)>& task) const {
   std::mutex mutex;
   Fault first{.row = std::numeric_limits<int64_t>::max()};
   size_t first_task = 0;
@@ -170,14 +243,14 @@ absl::Status Table::Run(size_t num_tasks, const std::function<int64_t(size_t)>& 
       if (const size_t coming = next; coming < num_tasks && least_row(coming) > first.row) return;
     }
   });
-  return peers().FirstError(first.status, first.row);
+  return first;
 }
 
 absl::Status Table::RunInOrder(size_t num_tasks, int64_t first,
                                const std::function<absl::Status(size_t, Scratch&)>& task) const {
   const auto order = [first](size_t i) { return first + static_cast<int64_t>(i); };
-  return Run(num_tasks, order,
-             [&](size_t i, Scratch& scratch) { return Fault{task(i, scratch), order(i)}; });
+  return Agree(Run(num_tasks, order,
+                   [&](size_t i, Scratch& scratch) { return Fault{task(i, scratch), order(i)}; }));
 }
 
 }  // namespace muster

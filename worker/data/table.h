@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,7 +24,7 @@ struct TableOptions {
   std::function<absl::Status()> interrupted = [] { return absl::OkStatus(); };
 };
 
-// Every rank makes the same calls, though with rows of its own, and gets the same errors. Works in
+// Every rank calls Open, Index and Agree together, and gets the same errors. Works in
 // the caller's oneTBB arena.
 class Table {
  public:
@@ -39,6 +40,7 @@ class Table {
                                     const TableOptions& options);
 
   // Makes column positions those of `schema`. Fails if a file lacks one of the `needed` columns.
+  // In a sparse table, index i is the schema's column i, not counting the label.
   absl::Status Match(const TableSchema& schema, std::span<const Column> needed);
 
   // Finds and numbers the rows.
@@ -46,22 +48,38 @@ class Table {
 
   std::span<const Part> parts() const { return parts_; }
   const Peers& peers() const { return options_.peers; }
+  // Whether the files are LibSVM, which SparseReader reads.
+  bool is_sparse() const { return is_sparse_; }
 
   // Fails with NoRows() if every file is empty.
   absl::StatusOr<const Part*> FirstWithColumns() const;
   absl::Status NoRows() const;
 
-  // The rest is for after Match and Index.
+  // The rest is for after Index, and Read for after Match too.
 
   int64_t num_rows() const { return num_rows_; }
+
+  // Of a sparse table.
+  int64_t num_entries() const { return num_entries_; }
+  int64_t num_indices() const { return num_indices_; }
+  // By index, the schema's column. Set by Match.
+  std::span<const int> index_positions() const { return index_positions_; }
+
+  // For messages: `a.csv, line 7`, and then any of the schema's columns as the file has it.
+  std::string Place(int64_t row, std::optional<int> position = std::nullopt) const;
+
+  // The end of the block that holds `row`, or of a later one.
+  int64_t EndOfBlocks(int64_t row, size_t num_blocks) const;
 
   // The first row at or after `row` where reading can start at little cost, or num_rows().
   int64_t NextBoundary(int64_t row) const;
 
-  // Passes each value to `sink` once, in no set order and from several threads at a time. An error
-  // is the first in the table among the rows that the ranks read.
-  absl::Status Read(const RowSet& rows, std::span<const Column> columns,
-                    const PieceSink& sink) const;
+  // Passes each value on once, in no set order and from several threads at a time. Involves no
+  // other rank, and returns the first fault among the rows.
+  Fault Read(const RowSet& rows, std::span<const Column> columns, const Sinks& sinks) const;
+
+  // The first of the ranks' faults.
+  absl::Status Agree(const Fault& mine) const { return peers().FirstError(mine.status, mine.row); }
 
  private:
   struct PartBlock : Block {
@@ -72,12 +90,14 @@ class Table {
 
   const PartBlock& BlockOf(int64_t row) const;
   absl::Status CheckSameOnEveryRank() const;
+  absl::Status MeasureCompressedFiles();
+  absl::Status CheckOneKindOfFile();
 
-  // Runs this rank's tasks in parallel, and returns the first fault of any rank. No fault of task i
+  // Runs this rank's tasks in parallel, and returns their first fault. No fault of task i
   // is before least_row(i), which never falls.
-  absl::Status Run(size_t num_tasks, const std::function<int64_t(size_t)>& least_row,
-                   const std::function<Fault(size_t, Scratch&)>& task) const;
-  // The same for tasks that are numbered, across ranks, from `first`.
+  Fault Run(size_t num_tasks, const std::function<int64_t(size_t)>& least_row,
+            const std::function<Fault(size_t, Scratch&)>& task) const;
+  // The first error of any rank, for tasks that are numbered, across ranks, from `first`.
   absl::Status RunInOrder(size_t num_tasks, int64_t first,
                           const std::function<absl::Status(size_t, Scratch&)>& task) const;
 
@@ -85,6 +105,10 @@ class Table {
   std::vector<Part> parts_;
   std::vector<PartBlock> blocks_;
   int64_t num_rows_ = 0;
+  bool is_sparse_ = false;
+  int64_t num_entries_ = 0;
+  int64_t num_indices_ = 0;
+  std::vector<int> index_positions_;
 };
 
 }  // namespace muster

@@ -4,13 +4,13 @@
 #include <array>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <span>
 #include <string>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
+#include "worker/data/cell_reader.h"
 #include "worker/data/cells.h"
 #include "worker/data/row_set.h"
 
@@ -23,6 +23,10 @@ struct Header {
   std::vector<std::string> names;
   // Without names, a last column that starts out empty may be only a separator ending each line.
   bool last_may_be_padding = false;
+  // LibSVM. The only column is the label, and the features come as entries.
+  bool is_sparse = false;
+  bool has_query_ids = false;
+  std::string format;  // For the user: "Parquet", or "text with commas and a header".
 
   static std::string DefaultName(size_t column) { return "Column_" + std::to_string(column); }
 
@@ -37,6 +41,8 @@ struct Header {
 struct FileOptions {
   // Names that a header is likely to hold. They help to tell it from a row.
   std::vector<std::string> known_names;
+  // In a table without numbers, whether only known names make a header.
+  bool expects_no_header = false;
   // Whether a line of nothing but separators is a row of missing values rather than a blank line.
   std::function<bool(const Header&)> keeps_empty_rows = [](const Header&) { return false; };
   // The size of a block of text. 0 chooses one from the length of the lines.
@@ -55,6 +61,9 @@ struct ChunkSummary {
   int64_t num_lines = 0;
   // Only earlier chunks can tell whether this one starts outside quotes [0] or inside them [1].
   std::array<Records, 2> records;
+  // Of a sparse file.
+  int64_t num_entries = 0;
+  int64_t num_indices = 0;  // One more than the greatest.
 };
 
 // Whole rows that can be read without the rest of their file.
@@ -66,45 +75,31 @@ struct Block {
   int64_t first_row = 0;   // In the table.
 };
 
-struct Column {
-  int position = 0;
-  Content content = Content::kFeature;
-};
-
-// One of the distinct cells in a piece of a kClass column.
-struct Word {
-  std::string text;
-  int64_t first_row = 0;
-  std::string place;  // Of that row's cell, for messages.
-};
-
-// Numbers words in order of appearance.
-class Vocabulary {
- public:
-  template <typename MakeWord>
-  int Code(std::string_view key, const MakeWord& make_word) {
-    if (const auto known = codes_.find(key); known != codes_.end()) return known->second;
-    words_.push_back(make_word());
-    return codes_.emplace(key, codes_.size()).first->second;
-  }
-
-  std::span<const Word> words() const { return words_; }
-
- private:
-  std::map<std::string, int, std::less<>> codes_;
-  std::vector<Word> words_;
-};
-
 // Consecutive values of one column. `column` and `first` count among the columns and rows asked
-// for. The values of a kClass column are indices of `words`.
+// for.
 struct Piece {
   int column = 0;
   int64_t first = 0;
   std::span<const double> values;
-  std::span<const Word> words;
+  const Vocabulary* words = nullptr;  // Those among the values. Never null.
+  bool holds_times = false;           // By the file's own types.
+};
+
+// A value that a sparse file lists. `row` counts among the rows asked for.
+struct Entry {
+  uint32_t row;
+  int column;  // As the file numbers it.
+  double value;
 };
 
 using PieceSink = std::function<void(const Piece&)>;
+
+// Where what is read goes.
+struct Sinks {
+  PieceSink pieces;
+  // Takes a block's entries, in row order, and may change them.
+  std::function<void(std::vector<Entry>&)> entries = [](std::vector<Entry>&) {};
+};
 
 // A status with its row, so that the first of several can be reported.
 struct Fault {
@@ -116,6 +111,7 @@ struct Fault {
 struct Scratch {
   std::string bytes;
   std::vector<double> values;
+  std::vector<Entry> entries;
 };
 
 // Safe to use from several threads at once.
@@ -134,9 +130,13 @@ class TableFile {
   // Leaves first_row to the caller.
   virtual std::vector<Block> Blocks(std::span<const ChunkSummary> chunks) const = 0;
 
-  // `rows` are in `block` and not empty; `columns` are distinct.
+  // `rows` are in `block` and not empty; `columns` are distinct. A sparse file has no positions:
+  // it gives query ids for Content::kKey, and labels for any other column.
   virtual Fault Read(const Block& block, const RowSet& rows, std::span<const Column> columns,
-                     const PieceSink& sink, Scratch& scratch) const = 0;
+                     const Sinks& sinks, Scratch& scratch) const = 0;
+
+  // What messages call a row of `block`: "line 7" or "row 7".
+  virtual std::string NameRow(const Block& block, int64_t row) const = 0;
 };
 
 }  // namespace muster

@@ -15,6 +15,10 @@ namespace {
 
 using testing::ElementsAre;
 
+FeatureBins FindBins(const std::vector<double>& sample, const BinningParams& params) {
+  return FindNumberBins({sample}, params).bins;
+}
+
 double Above(double midpoint) { return std::nextafter(midpoint, kInfinity); }
 
 TEST(BinningTest, GivesZeroAndMissingValuesBinsOfTheirOwn) {
@@ -44,6 +48,27 @@ TEST(BinningTest, KeepsLargeIntegersApart) {
   EXPECT_EQ(FindBins({1e15, 1e15 + 1, 1e15 + 2}, {.min_data_in_bin = 1}).num_bins(), 4);
 }
 
+TEST(BinningTest, GivesBinsToTheCommonCategories) {
+  const SampledValues sample{{7, 7, 7, 7, 2, 2, 2, 5, 5.9, 5, 1, 1, 9, -1, kMissing}, 6, 3};
+  const FeatureBins bins = FindCategoryBins(sample, 10, {}).bins;
+  EXPECT_THAT(bins.categories, ElementsAre(3, 7, 2, 5));
+  std::vector<uint8_t> binned(6);
+  Binner(bins).Bin(std::vector<double>{3, 5, 1, -1, 1e30, kMissing}, binned.data());
+  EXPECT_THAT(binned, ElementsAre(1, 4, 0, 0, 0, 0));
+}
+
+TEST(BinningTest, KeepsAFeatureSparseIfOneBinHasNineTenthsOfTheRows) {
+  for (const double common : {0.0, -4.0, 2.5, 9.0, kMissing}) {
+    std::vector<double> values = {-2, 1, 3};
+    values.resize(29, common);
+    EXPECT_EQ(FindBins(values, {.min_data_in_bin = 1}).storage, Storage::kBytes) << common;
+    values.resize(31, common);
+    const FeatureBins bins = FindBins(values, {.min_data_in_bin = 1});
+    EXPECT_EQ(bins.storage, Storage::kSparse) << common;
+    EXPECT_EQ(bins.default_bin, BinOfNumber(bins, common));
+  }
+}
+
 TEST(BinningTest, PutsEveryValueInTheFirstBinThatHoldsIt) {
   for (int seed = 0; seed < 300; ++seed) {
     std::mt19937 random(seed);
@@ -54,7 +79,7 @@ TEST(BinningTest, PutsEveryValueInTheFirstBinThatHoldsIt) {
       if (seed % 5 == 0) value = std::pow(value, 99);
       if (seed % 7 < 3 && random() % 9 == 0) value = kMissing;
     }
-    const int max_bin = seed % 4 == 0 ? kByteBins : 2 + static_cast<int>(random() % 40);
+    const int max_bin = seed % 4 == 0 ? kByteBins << seed % 3 : 2 + static_cast<int>(random() % 40);
     const FeatureBins bins = FindBins(values, {max_bin, 1 + seed % 3});
     const std::vector<double>& bounds = bins.upper_bounds;
     ASSERT_LE(bins.num_bins(), max_bin) << "seed " << seed;
@@ -62,7 +87,7 @@ TEST(BinningTest, PutsEveryValueInTheFirstBinThatHoldsIt) {
 
     values.insert(values.end(), {kMissing, -kInfinity, 0.0, -0.0, 1e-300, -1e-300});
     for (const double bound : bounds) values.insert(values.end(), {bound, Above(bound)});
-    std::vector<uint8_t> binned(values.size());
+    std::vector<uint16_t> binned(values.size());
     Binner(bins).Bin(values, binned.data());
     for (size_t i = 0; i < values.size(); ++i) {
       const bool is_missing = std::isnan(values[i]);
@@ -70,6 +95,7 @@ TEST(BinningTest, PutsEveryValueInTheFirstBinThatHoldsIt) {
                              ? bounds.end()
                              : std::ranges::lower_bound(bounds, is_missing ? 0 : values[i]);
       ASSERT_EQ(binned[i], bound - bounds.begin()) << values[i] << ", seed " << seed;
+      ASSERT_EQ(BinOfNumber(bins, values[i]), binned[i]);
     }
   }
 }

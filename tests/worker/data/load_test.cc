@@ -5,13 +5,10 @@
 #include <random>
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <oneapi/tbb/task_arena.h>
 
-#include "tests/support/ranks.h"
-#include "tests/support/scratch_folder.h"
+#include "tests/worker/data/load_fixture.h"
 #include "worker/data/binner.h"
 #include "worker/data/binning.h"
 #include "worker/data/cells.h"
@@ -21,47 +18,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-using Results = std::vector<absl::StatusOr<Dataset>>;  // By rank.
-
-// Consecutive ranks share a row block if there are fewer blocks than ranks.
-Results LoadOnRanks(int ranks, const DataSource& source, const LoadOptions& options) {
-  Results results(ranks);
-  RunRanks(ranks, [&](Communicator& world) {
-    LoadOptions own = options;
-    own.row_block = world.rank() * options.row_blocks / ranks;
-    tbb::task_arena(1 + world.rank() % 2).execute([&] {
-      results[world.rank()] = LoadDataset(source, own, world);
-    });
-  });
-  return results;
-}
-
-// Everything that the learner sees of `rows` rows from `first`, in a form that shows differences.
-std::string Describe(const Dataset& data, const Shard& shard, int64_t first, int64_t rows) {
-  std::string text = absl::StrCat(shard.table_rows, " rows\n");
-  for (const FeatureBins& bins : data.features) {
-    text += testing::PrintToString(std::tuple(bins.upper_bounds, bins.has_missing_bin)) + "\n";
-  }
-  for (int64_t row = first - shard.first_row; rows-- > 0; ++row) {
-    absl::StrAppend(&text, shard.labels[row], " x", shard.weights.empty() ? 1 : shard.weights[row]);
-    for (size_t i = 0; i < data.features.size(); ++i) {
-      absl::StrAppend(&text, " ", shard.columns[i].bytes[row]);
-    }
-    text += "\n";
-  }
-  return text;
-}
-
-std::string Describe(const absl::StatusOr<Dataset>& data) {
-  return data.ok() ? Describe(*data, data->train, 0, data->train.num_rows)
-                   : data.status().ToString();
-}
-
-void ExpectPartOf(const Dataset& whole, const Dataset& part, const Shard& shard) {
-  EXPECT_EQ(Describe(part, shard, shard.first_row, shard.num_rows),
-            Describe(whole, whole.train, shard.first_row, shard.num_rows));
-}
 
 // A table of numbers with a column of awkward text, written in a random dialect.
 class RandomTable {
@@ -113,45 +69,6 @@ class RandomTable {
   std::string newline_;
 };
 
-class LoadTest : public testing::Test {
- protected:
-  absl::StatusOr<Dataset> Load() const { return LoadOnRanks(1, source_, options_)[0]; }
-
-  absl::StatusOr<Dataset> Load(const std::string& text) {
-    source_.train = {folder_.Write("t.csv", text)};
-    return Load();
-  }
-
-  // The error, once it is seen to be the same on every rank of three.
-  std::string Error() const {
-    LoadOptions options = options_;
-    options.row_blocks = 3;
-    options.block_bytes = 7;
-    const absl::Status alone = Load().status();
-    for (const auto& result : LoadOnRanks(3, source_, options)) EXPECT_EQ(result.status(), alone);
-    return absl::StrReplaceAll(alone.message(), {{folder_.Path(), ""}});
-  }
-
-  std::string Error(const std::string& text) {
-    source_.train = {folder_.Write("t.csv", text)};
-    return Error();
-  }
-
-  // Cuts the input anywhere, on 1 to 4 ranks.
-  Results LoadScattered(std::mt19937& random) const {
-    const int ranks = 1 + static_cast<int>(random() % 4);
-    LoadOptions options = options_;
-    options.row_blocks = 1 + static_cast<int>(random() % ranks);
-    options.block_bytes = 1 + static_cast<int>(random() % (random() % 2 == 0 ? 10 : 200));
-    options.sample_bytes = random() % 1000;
-    return LoadOnRanks(ranks, source_, options);
-  }
-
-  ScratchFolder folder_;
-  DataSource source_{.label = "y"};
-  LoadOptions options_{.label_kind = LabelKind::kTwoClasses, .binning = {.min_data_in_bin = 1}};
-};
-
 TEST_F(LoadTest, ReadsRandomTablesTheSameHoweverTheyAreCut) {
   source_.ignore = {"note"};
   for (int seed = 0; seed < 150; ++seed) {
@@ -165,27 +82,14 @@ TEST_F(LoadTest, ReadsRandomTablesTheSameHoweverTheyAreCut) {
     ASSERT_TRUE(whole.ok()) << whole.status();
     ASSERT_EQ(whole->train.labels, table.labels);
     for (size_t i = 0; i < table.features.size(); ++i) {
-      std::vector<uint8_t> bins(num_rows);
+      std::vector<uint16_t> bins(num_rows);
       Binner(whole->features[i]).Bin(table.features[i], bins.data());
-      ASSERT_TRUE(std::ranges::equal(whole->train.columns[i].bytes, bins));
+      ASSERT_EQ(BinsOf(*whole, whole->train, i), bins);
       if (seed % 2 != 0) continue;
       ASSERT_EQ(whole->features[i].upper_bounds,
-                FindBins(table.features[i], options_.binning).upper_bounds);
+                FindNumberBins({table.features[i]}, options_.binning).bins.upper_bounds);
     }
-
-    int64_t train_end = 0;
-    int64_t valid_end = 0;
-    for (const absl::StatusOr<Dataset>& part : LoadScattered(random)) {
-      ASSERT_TRUE(part.ok()) << part.status();
-      ExpectPartOf(*whole, *part, part->train);
-      ExpectPartOf(*whole, *part, part->valid[0]);
-      ASSERT_LE(part->train.first_row, train_end);
-      train_end = part->train.first_row + part->train.num_rows;
-      ASSERT_EQ(part->valid[0].first_row, valid_end);
-      valid_end += part->valid[0].num_rows;
-    }
-    ASSERT_EQ(train_end, num_rows);
-    ASSERT_EQ(valid_end, num_rows);
+    ExpectSameWhenScattered(*whole, random);
   }
 }
 
@@ -223,7 +127,7 @@ TEST_F(LoadTest, TreatsDamagedTablesTheSameHoweverTheyAreCut) {
     const absl::StatusOr<Dataset> whole = Load(text);
     for (const absl::StatusOr<Dataset>& part : LoadScattered(random)) {
       ASSERT_EQ(part.status(), whole.status()) << text;
-      if (part.ok()) ExpectPartOf(*whole, *part, part->train);
+      if (part.ok()) ExpectPartOf(*whole, whole->train, *part, part->train);
     }
   }
 }
@@ -250,6 +154,9 @@ TEST_F(LoadTest, ReadsFilesAsPeopleSaveThem) {
            "1.5,-2,0,\n0.25,,1,\n3,1000,1,\n",
            "1.5,\u22122,0\n0.25,,1\n3,1000,1\n",
            "a,b,y,\n1.5,-2,0\n0.25,,1\n3,1000,1\n",
+           "1.5 -2 0\n0.25 NA 1\n3 1000 1\n",
+           "# a b y\n 1.5    -2  0 \n0.25   nan  1 \n   3  1000  1 \n",
+           "\"a 1\" \"b\" \"y\"\n1.5 -2 \"no way\"\n0.25 NA \"yes\"\n3 1000 \"yes\"\n",
        }) {
     EXPECT_EQ(Describe(Load(text)), clean) << text;
   }
@@ -267,7 +174,6 @@ TEST_F(LoadTest, ReadsFilesAsPeopleSaveThem) {
 TEST_F(LoadTest, NamesTheCauseOfARefusal) {
   const std::pair<std::string, std::string> cases[] = {
       {"a,y\n1,0\n\n2,1\nx,1\n", "t.csv, line 5, column 0 (\"a\"): \"x\" is not a number"},
-      {"a,b,y\n1,red,0\n2,blue,1\n", "--ignore"},
       {"a,y\n1,0\n2\n3,1\n", "line 3: 1 field, but the header has 2"},
       {"a,y\n1,0\n2,1,5\n3,1\n", "line 3: 3 fields, but the header has 2"},
       {"a,y\nr1,1,0\nr2,2,1\n", "line 2: 3 fields, but the header has 2"},
@@ -278,18 +184,16 @@ TEST_F(LoadTest, NamesTheCauseOfARefusal) {
       {"a,y\n1,1\n2,1.0\n", "two classes are needed"},
       {"a;y\n1,234;0\n5;1\n", "\"1,234\" is not a number; the decimal mark is taken to be '.'"},
       {"a;y\n1,5;0\n2,5;1\n1.234;1\n", "\"1.234\" is not a number; the decimal mark"},
-      {"a,y\n1,0\na,y\n2,1\n", "line 3, column 0 (\"a\"): \"a\" is not a number; the header is"},
+      {"a,y\n1,0\na,y\n2,1\n", "line 3, column 0 (\"a\"): the header is repeated"},
       {"a,y\nkg,flag\n1,0\n2,1\n", "line 2, column 0 (\"a\"): \"kg\" is not a number"},
-      {"a,y\n1,0\n\x1b[2J,1\n", "\"\\x1b[2J\" is not a number"},
+      {"a,y\n1,0\n2,0\n\x1b[2J,1\n", "\"\\x1b[2J\" is not a number"},
       {"a,b\n1,0\n", "--label: there is no column \"y\"; the columns are \"a\", \"b\""},
       {"1,0\n2,1\n", "no header was found"},
       {"y,a,y\n0,1,0\n", "2 columns are named \"y\""},
       {"y\n0\n1\n", "no column is left to be a feature"},
       {"a,y\n", "t.csv has no rows"},
       {"", "t.csv has no rows"},
-      {"1 3:0.5\n0 2:1\n", "LibSVM"},
-      {"a y\n1 0\n2 1\n", "spaces separate the columns"},
-      {"\x1f\x8b\x08", "gzip"},
+      {"\x1f\x8b\x08", "t.csv cannot be decompressed"},
       {"\xff\xfey", "UTF-16"},
       {"PAR1\x15 cut short", "cannot be read as Parquet"},
   };
@@ -401,6 +305,160 @@ TEST_F(LoadTest, EndsOnEveryRankWhenOneIsInterrupted) {
     if (world.rank() == 1) options.interrupted = [] { return absl::CancelledError("stop"); };
     EXPECT_EQ(LoadDataset(source_, options, world).status(), absl::CancelledError("stop"));
   });
+}
+
+TEST_F(LoadTest, ExpandsPatterns) {
+  const std::string expected = Describe(Load("a,y\n1,0\n2,1\n3,1\n"));
+  folder_.Write("2023/p.csv", "a,y\n1,0\n");
+  folder_.Write("2024/p.csv", "a,y\n2,1\n3,1\n");
+  folder_.Write("2024/p.csv.query", "2\n");
+  for (const char* pattern : {"20*/p.*", "202[34]", "202?/*"}) {
+    source_.train = {folder_.Path(pattern)};
+    EXPECT_EQ(Describe(Load()), expected) << pattern;
+  }
+  source_.train = {folder_.Write("t[1].csv", "a,y\n1,0\n2,1\n3,1\n")};
+  EXPECT_EQ(Describe(Load()), expected);
+  source_.train = {folder_.Path("*.tsv")};
+  EXPECT_EQ(Error(), "no data file matches *.tsv");
+}
+
+TEST_F(LoadTest, TakesBinsAndClassesFromAllShards) {
+  std::string text = "x,y\n";
+  for (int row = 0; row < 40; ++row) {
+    absl::StrAppend(&text, row / 20 * 100 + row % 20 / 20.0, ",", row < 20 ? 0 : row % 6, "\n");
+  }
+  options_.label_kind = LabelKind::kClasses;
+  options_.row_blocks = 2;
+  source_.train = {folder_.Write("t.csv", text)};
+  for (const absl::StatusOr<Dataset>& data : LoadOnRanks(2, source_, options_)) {
+    EXPECT_EQ(data->features[0].num_bins(), 40);
+    EXPECT_EQ(data->features[0].max_value, 100.95);
+    EXPECT_THAT(data->schema.class_names, ElementsAre("0", "1", "2", "3", "4", "5"));
+  }
+}
+
+TEST_F(LoadTest, ChecksLabelsAgainstTheObjective) {
+  const std::tuple<LabelKind, std::string, std::string> cases[] = {
+      {LabelKind::kNotNegative, "-1", "the label -1 is negative"},
+      {LabelKind::kPositive, "0", "the label 0 is not positive"},
+      {LabelKind::kProbability, "1.5", "the label 1.5 is not from 0 to 1"},
+      {LabelKind::kRelevance, "31", "the label 31 is not a whole number from 0 to 30"},
+      {LabelKind::kRelevance, "0.5", "the label 0.5 is not a whole number"},
+      {LabelKind::kNumber, "high", "\"high\" is not a number"},
+  };
+  folder_.Write("t.csv.query", "3\n");
+  for (const auto& [kind, label, message] : cases) {
+    options_.label_kind = kind;
+    EXPECT_THAT(Error("a,y\n1,1\n2,1\n3," + label),
+                HasSubstr("line 4, column 1 (\"y\"): " + message));
+  }
+}
+
+TEST_F(LoadTest, SettlesManyClasses) {
+  options_.label_kind = LabelKind::kClasses;
+  EXPECT_THAT(Load("a,y\n1,10\n2,9\n3,-1\n4,9.0\n")->train.labels, ElementsAre(2, 1, 0, 1));
+  EXPECT_THAT(Load("a,y\n1,true\n2,maybe\n3,None\n")->schema.class_names,
+              ElementsAre("None", "maybe", "true"));
+  options_.num_class = 4;
+  EXPECT_THAT(Load("a,y\n1,3\n2,1\n")->train.labels, ElementsAre(3, 1));
+  EXPECT_THAT(Load("a,y\n1,4\n2,1\n3,2\n4,3\n")->train.labels, ElementsAre(3, 0, 1, 2));
+  EXPECT_THAT(Error("a,y\n1,4\n2,1\n"),
+              HasSubstr("2 classes, \"4\" among them, but num_class is 4"));
+  options_.num_class = 0;
+  source_.valid = {folder_.Write("v.csv", "a,y\n1,c\n\n2,d\n")};
+  EXPECT_THAT(
+      Error("a,y\n1,a\n2,b\n3,c\n"),
+      HasSubstr("v.csv, line 4, column 1 (\"y\"): the label \"d\" is none of the 3 classes"));
+  std::string text = "a,y\n";
+  for (int row = 0; row < 10001; ++row) absl::StrAppend(&text, "1,", row, "\n");
+  EXPECT_THAT(Load(text).status().ToString(), HasSubstr("more than 10000 values"));
+}
+
+TEST_F(LoadTest, KeepsEachQueryInOneShard) {
+  options_.label_kind = LabelKind::kRelevance;
+  for (int seed = 0; seed < 45; ++seed) {
+    std::mt19937 random(seed);
+    std::string text = seed % 3 == 0 ? "y,q,x\n" : "";
+    std::string sizes;
+    std::vector<uint32_t> starts = {0};
+    for (int query = 1 + seed % 7; query > 0; --query) {
+      const int size = 1 + static_cast<int>(random() % 10);
+      starts.push_back(starts.back() + size);
+      absl::StrAppend(&sizes, size, "\n");
+      for (int row = 0; row < size; ++row) {
+        const std::string middles[] = {absl::StrCat(",900719925474099", 300 + query, ","),
+                                       absl::StrCat(" qid:", query, " 1:"), " 1:"};
+        absl::StrAppend(&text, random() % 4, middles[seed % 3], random() % 9, "\n");
+      }
+    }
+    const std::string path = folder_.Write(absl::StrCat(seed), text);
+    if (seed % 3 == 2) folder_.Write(absl::StrCat(seed, ".query"), sizes);
+    source_ = {.train = {path}, .valid = {path}, .label = "0", .query = seed % 3 == 0 ? "q" : ""};
+    const absl::StatusOr<Dataset> whole = Load();
+    ASSERT_TRUE(whole.ok()) << whole.status();
+    EXPECT_EQ(whole->train.query_starts, starts);
+    EXPECT_EQ(whole->valid[0].query_starts, starts);
+    ExpectSameWhenScattered(*whole, random);
+  }
+}
+
+TEST_F(LoadTest, RefusesBrokenQueries) {
+  options_.label_kind = LabelKind::kRelevance;
+  const std::string text = "y,q,x\n1,a,1\n0,b,2\n1,a,3\n";
+  EXPECT_EQ(Error(text), "ranking needs queries, but there is no t.csv.query, and no --query");
+  folder_.Write("t.csv.query", "2\n2\n");
+  EXPECT_EQ(Error(text), "the queries in t.csv.query have 4 rows in all, but t.csv has 3");
+  source_.query = "q";
+  EXPECT_THAT(Error(text), HasSubstr("t.csv, line 4: this query also has rows from t.csv, line 2"));
+  EXPECT_THAT(Error("y,q,x\n1,a,1\n0,,2\n"),
+              HasSubstr("line 3, column 1 (\"q\"): the query is missing"));
+}
+
+TEST_F(LoadTest, TakesInitialScoresFromSideFiles) {
+  options_.label_kind = LabelKind::kClasses;
+  source_.valid = {folder_.Write("v.csv", "a,y\n1,b\n")};
+  folder_.Write("t.csv.init", "1\t-2\n3\t4.5\n");
+  const absl::StatusOr<Dataset> data = Load("a,y\n1,a\n2,b\n");
+  EXPECT_TRUE(data->has_initial_scores);
+  EXPECT_THAT(data->train.initial_scores, ElementsAre(1, 3, -2, 4.5));
+  EXPECT_THAT(data->valid[0].initial_scores, ElementsAre(0, 0));
+  EXPECT_EQ(Error("a,y\n1,a\n2,c\n3,b\n"), "t.csv.init must have 3 numbers on each line");
+}
+
+TEST_F(LoadTest, FollowsABaseModel) {
+  const TableSchema schema = Load("size,kind,y\n1,b,no\n2,c,yes\n3,d,no\n")->schema;
+  options_.base = {schema, 1, [](const double* values, size_t stride, std::span<double> scores) {
+                     for (size_t row = 0; row < scores.size(); ++row) {
+                       const double kind = values[stride + row];
+                       scores[row] = 10 * values[row] + (std::isnan(kind) ? 9 : kind);
+                     }
+                   }};
+  source_.valid = {folder_.Write("v.csv", "y,kind,size,note\nyes,b,7,\n")};
+  folder_.Write("t.csv.init", "0.5\n0\n0\n");
+  const absl::StatusOr<Dataset> data = Load("kind,note,y,size\nd,x,yes,1\na,x,yes,2\nc,z,yes,3\n");
+  ASSERT_TRUE(data.ok()) << data.status();
+  EXPECT_THAT(data->schema.feature_columns, ElementsAre(3, 0));
+  EXPECT_THAT(data->schema.encodings[1].dictionary, ElementsAre("b", "c", "d"));
+  EXPECT_THAT(data->train.labels, ElementsAre(1, 1, 1));
+  EXPECT_THAT(data->train.initial_scores, ElementsAre(12.5, 29, 31));
+  EXPECT_THAT(data->valid[0].initial_scores, ElementsAre(70));
+  std::mt19937 random(0);
+  for (int i = 0; i < 5; ++i) ExpectSameWhenScattered(*data, random);
+  EXPECT_THAT(Error("size,y\n1,no\n"),
+              HasSubstr("base model: the training data's column \"kind\""));
+}
+
+TEST_F(LoadTest, RefusesAJobThatTheRanksOfAHostCannotHold) {
+  options_.memory_bytes = int64_t{5} << 30;
+  options_.training_bytes = [](const ShardSize& size) { return size.dense_features << 30; };
+  EXPECT_TRUE(Load("a,b,y\n1,2,0\n3,4,1\n").ok());
+  for (const absl::StatusOr<Dataset>& data : LoadOnRanks(3, source_, options_)) {
+    EXPECT_TRUE(absl::IsResourceExhausted(data.status()));
+    EXPECT_THAT(data.status().ToString(), HasSubstr("about 6.0 GiB of memory for the 3 workers"));
+  }
+  source_.label = "";
+  EXPECT_THAT(Load("1 99999999:1\n0 1:1\n").status().ToString(),
+              HasSubstr("with indices up to 99999999: the job needs about"));
 }
 
 }  // namespace

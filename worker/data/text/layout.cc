@@ -1,9 +1,13 @@
 #include "worker/data/text/layout.h"
 
 #include <algorithm>
+#include <array>
+#include <tuple>
+#include <unordered_set>
 #include <utility>
 
 #include "common/status.h"
+#include "worker/data/text/libsvm.h"
 #include "worker/data/text/preview.h"
 
 namespace muster {
@@ -12,8 +16,12 @@ namespace {
 using Cell = Preview::Cell;
 using Row = Preview::Row;
 
-// Under the right separator, more of the text is numbers than under any other.
-std::pair<size_t, size_t> Plausibility(const Preview& preview) {
+// Under the right separator, a known name is a whole field; failing that, more of the text is
+// numbers than under any other.
+std::tuple<bool, size_t, size_t> Plausibility(const Preview& preview, const FileOptions& options) {
+  const std::unordered_set<std::string_view> known(options.known_names.begin(),
+                                                   options.known_names.end());
+  bool has_known_name = false;
   size_t number_bytes = 0;
   size_t cells = 0;
   for (const Row& row : preview.rows) {
@@ -21,22 +29,37 @@ std::pair<size_t, size_t> Plausibility(const Preview& preview) {
     cells += preview.width;
     for (const Cell& cell : row.cells) {
       if (cell.kind == Cell::kNumber) number_bytes += cell.text.size();
+      if (cell.kind == Cell::kText) has_known_name |= known.contains(cell.text);
     }
   }
-  return {number_bytes, cells};
+  return {has_known_name, number_bytes, cells};
 }
 
-Preview PreviewWithBestSeparator(std::string_view head, bool is_whole_file) {
-  Dialect dialect;
-  if (std::ranges::count(head, '\r') > 2 * std::ranges::count(head, '\n')) dialect.newline = '\r';
+// Spaces are also found inside words and dates, so they must line up a column of numbers.
+bool SpacesSeparate(const Preview& preview) {
+  std::vector<size_t> numbers(preview.width);
+  for (const Row& row : preview.rows) {
+    if (row.cells.size() != preview.width) continue;
+    for (size_t i = 0; i < preview.width; ++i) numbers[i] += row.cells[i].kind == Cell::kNumber;
+  }
+  return preview.width > 1 && 2 * std::ranges::max(numbers) >= preview.rows.size();
+}
+
+Preview PreviewWithBestSeparator(std::string_view head, bool is_whole_file, Dialect dialect,
+                                 const FileOptions& options) {
   Preview best(head, is_whole_file, dialect);
   for (const char separator : {'\t', ';', '|'}) {
     if (head.find(separator) == head.npos) continue;
     dialect.separator = separator;
     Preview other(head, is_whole_file, dialect);
-    if (Plausibility(other) > Plausibility(best)) best = std::move(other);
+    if (Plausibility(other, options) > Plausibility(best, options)) best = std::move(other);
   }
-  return best;
+  if (best.width != 1 || std::ranges::count(options.known_names, best.rows[0].cells[0].text) > 0) {
+    return best;
+  }
+  dialect.separator = ' ';
+  Preview spaced(head, is_whole_file, dialect);
+  return SpacesSeparate(spaced) ? std::move(spaced) : std::move(best);
 }
 
 // As in 1,234.
@@ -64,17 +87,12 @@ char DetectDecimalMark(std::span<const Row> rows) {
   return is_certain && commas_less_points > 0 ? ',' : '.';
 }
 
-// Formats that would otherwise pass for one column of text.
-absl::Status CheckIsDelimited(const Preview& preview) {
-  const std::string& last = preview.rows.back().cells[0].text;
-  const size_t space = last.find(' ');
-  if (preview.width > 1 || space == last.npos || !ParseCell(last.substr(0, space))) {
-    return absl::OkStatus();
-  }
-  if (last.find(':') != last.npos) {
-    return InvalidArgument("this looks like LibSVM, which is not supported; use CSV or Parquet");
-  }
-  return InvalidArgument("spaces separate the columns; use commas, tabs or semicolons");
+std::string DescribeFormat(const Dialect& dialect, bool has_header) {
+  constexpr std::string_view kSeparators = ",\t;| ";
+  constexpr std::array kNames = {"commas", "tabs", "semicolons", "bars", "spaces"};
+  return absl::StrFormat(
+      "text with %s between fields%s and %s header", kNames[kSeparators.find(dialect.separator)],
+      dialect.decimal_mark == ',' ? ", decimal commas" : "", has_header ? "a" : "no");
 }
 
 bool IsEmptyColumn(std::span<const Row> rows, size_t column) {
@@ -87,6 +105,7 @@ std::vector<std::string> ColumnNames(const Row& header, std::span<const Row> dat
   std::vector<std::string> names;
   names.reserve(width);
   for (const Cell& cell : header.cells) names.push_back(cell.text);
+  if (names[0] == "#" && names.size() == width + 1) names.erase(names.begin());
   if (names[0].starts_with("# ")) names[0].erase(0, 2);  // As NumPy writes a header.
   // A separator may end the header but not the rows, or the rows but not the header.
   if (!data.empty() && names.size() > data[0].cells.size()) width = data[0].cells.size();
@@ -102,24 +121,28 @@ std::vector<std::string> ColumnNames(const Row& header, std::span<const Row> dat
 }  // namespace
 
 absl::StatusOr<TextLayout> DetectLayout(std::string_view head, bool is_whole_file,
-                                        std::span<const std::string> known_names) {
+                                        const FileOptions& options) {
   TextLayout layout;
   if (constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
       head.starts_with(kByteOrderMark)) {
     head.remove_prefix(kByteOrderMark.size());
     layout.data_offset = kByteOrderMark.size();
   }
-  const Preview preview = PreviewWithBestSeparator(head, is_whole_file);
+  if (std::ranges::count(head, '\r') > 2 * std::ranges::count(head, '\n')) {
+    layout.dialect.newline = '\r';
+  }
+  if (DetectLibSvm(head, is_whole_file, layout)) return layout;
+  const Preview preview = PreviewWithBestSeparator(head, is_whole_file, layout.dialect, options);
   layout.dialect = preview.dialect;
   if (preview.rows.empty()) {
     if (is_whole_file) return layout;
     return InvalidArgument("no row ends in the first %d bytes; is a quote left open?", head.size());
   }
-  MUSTER_RETURN_IF_ERROR(CheckIsDelimited(preview));
 
-  const Preamble preamble = FindPreamble(preview, known_names);
+  const Preamble preamble = FindPreamble(preview, options);
   const std::span<const Row> data = std::span(preview.rows).subspan(preamble.num_rows);
   layout.dialect.decimal_mark = DetectDecimalMark(data);
+  layout.header.format = DescribeFormat(layout.dialect, preamble.ends_with_header);
   if (preamble.num_rows > 0) {
     const Row& last = preview.rows[preamble.num_rows - 1];
     if (!last.quote_problem.empty()) {
@@ -130,7 +153,8 @@ absl::StatusOr<TextLayout> DetectLayout(std::string_view head, bool is_whole_fil
     layout.data_offset += skips_gap ? data[0].offset : last.next_offset;
     layout.data_line = skips_gap ? data[0].line : last.next_line;
     if (preamble.ends_with_header) {
-      layout.header = {true, ColumnNames(last, data, preview.width)};
+      layout.header.has_names = true;
+      layout.header.names = ColumnNames(last, data, preview.width);
       return layout;
     }
   }

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <string>
 #include <string_view>
 
 #include <absl/status/statusor.h>
@@ -23,6 +21,6 @@ struct TextLayout {
 
 // `head` is the start of the file, and may stop anywhere unless it is the whole file.
 absl::StatusOr<TextLayout> DetectLayout(std::string_view head, bool is_whole_file,
-                                        std::span<const std::string> known_names);
+                                        const FileOptions& options);
 
 }  // namespace muster

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <unordered_map>
 #include <unordered_set>
 
 namespace muster {
@@ -30,10 +31,11 @@ class RowJudge {
  public:
   enum Verdict { kUnclear, kData, kNames, kKnownNames };
 
-  RowJudge(const Preview& preview, std::span<const std::string> known_names)
+  RowJudge(const Preview& preview, const FileOptions& options)
       : preview_(preview),
-        known_names_(known_names),
-        known_(known_names.begin(), known_names.end()),
+        expects_no_header_(options.expects_no_header),
+        known_names_(options.known_names),
+        known_(known_names_.begin(), known_names_.end()),
         columns_(preview.width) {
     for (const Row& row : preview.rows) {
       if (row.cells.size() != preview.width) continue;
@@ -41,6 +43,7 @@ class RowJudge {
         const Cell& cell = row.cells[i];
         columns_[i].numbers += cell.kind == Cell::kNumber;
         columns_[i].words += cell.kind == Cell::kText;
+        if (cell.kind == Cell::kText) ++columns_[i].word_counts[cell.text];
         columns_[i].fractions += cell.value != std::floor(cell.value) && cell.kind == Cell::kNumber;
       }
     }
@@ -49,9 +52,10 @@ class RowJudge {
 
   Verdict Judge(const Row& row) const {
     if (HasKnownName(row) || RepeatsKnownNames(row)) return kKnownNames;
+    if (row.cells.size() == preview_.width && !has_numbers_) return JudgeAmongWords(row);
     size_t numbers = 0;
     size_t odd_words = 0;  // Words where the other rows have numbers.
-    const bool is_aligned = row.cells.size() == preview_.width && has_numbers_;
+    const bool is_aligned = row.cells.size() == preview_.width;
     for (size_t i = 0; i < row.cells.size(); ++i) {
       numbers += row.cells[i].kind == Cell::kNumber;
       odd_words += row.cells[i].kind == Cell::kText && (!is_aligned || columns_[i].is_numeric());
@@ -65,9 +69,27 @@ class RowJudge {
     int numbers = 0;
     int words = 0;
     int fractions = 0;
+    std::unordered_map<std::string_view, int> word_counts;
 
     bool is_numeric() const { return numbers > 0 && numbers >= words; }
   };
+
+  // Categories recur in their columns, and names do not.
+  Verdict JudgeAmongWords(const Row& row) const {
+    if (CountFilled(row) == 0) return kUnclear;
+    const auto recurs = [&](size_t i) {
+      const Cell& cell = row.cells[i];
+      return cell.kind == Cell::kText && columns_[i].word_counts.at(cell.text) > 1;
+    };
+    size_t recurring = 0;
+    size_t odd = 0;
+    for (size_t i = 0; i < preview_.width; ++i) {
+      const bool has_categories = 2 * std::ssize(columns_[i].word_counts) <= columns_[i].words;
+      recurring += recurs(i);
+      odd += !recurs(i) && has_categories && row.cells[i].kind != Cell::kAbsent;
+    }
+    return recurring > odd || expects_no_header_ ? kData : kNames;
+  }
 
   // A known name that is not just a common value of its column, as "y" is among "y" and "n".
   bool HasKnownName(const Row& row) const {
@@ -75,10 +97,7 @@ class RowJudge {
     for (size_t i = 0; i < preview_.width; ++i) {
       const Cell& cell = row.cells[i];
       if (cell.kind != Cell::kText || !known_.contains(cell.text)) continue;
-      const auto has_same = [&](const Row& other) {
-        return &other != &row && i < other.cells.size() && other.cells[i].text == cell.text;
-      };
-      if (columns_[i].is_numeric() || std::ranges::none_of(preview_.rows, has_same)) return true;
+      if (columns_[i].is_numeric() || columns_[i].word_counts.at(cell.text) == 1) return true;
     }
     return false;
   }
@@ -109,6 +128,7 @@ class RowJudge {
   }
 
   const Preview& preview_;
+  bool expects_no_header_;
   std::span<const std::string> known_names_;
   std::unordered_set<std::string_view> known_;
   std::vector<ColumnCounts> columns_;
@@ -139,8 +159,8 @@ Preview::Preview(std::string_view head, bool is_whole_file, const Dialect& diale
   }
 }
 
-Preamble FindPreamble(const Preview& preview, std::span<const std::string> known_names) {
-  const RowJudge judge(preview, known_names);
+Preamble FindPreamble(const Preview& preview, const FileOptions& options) {
+  const RowJudge judge(preview, options);
   // The header is the first of the most convincing rows above the data.
   std::optional<size_t> header;
   std::tuple<bool, bool, size_t> best;

@@ -45,6 +45,6 @@ struct Preamble {
 };
 
 // When in doubt a row counts as data, where a stray word is an error rather than a lost row.
-Preamble FindPreamble(const Preview& preview, std::span<const std::string> known_names);
+Preamble FindPreamble(const Preview& preview, const FileOptions& options);
 
 }  // namespace muster

@@ -15,9 +15,14 @@ std::string_view TakeLine(std::string_view& text, const Dialect& dialect) {
 }
 
 bool IsBlank(std::string_view line, const Dialect& dialect) {
-  return std::ranges::all_of(line, [&](char c) {
+  const auto first = std::ranges::find_if_not(line, [&](char c) {
     return dialect.IsPadding(c) || (c == dialect.separator && !dialect.keeps_empty_rows);
   });
+  return first == line.end() || (dialect.is_libsvm && *first == '#');
+}
+
+bool HasQuotes(std::string_view text, const Dialect& dialect) {
+  return !dialect.is_libsvm && text.find('"') != kNone;
 }
 
 std::string_view Trim(std::string_view text, const Dialect& dialect) {
@@ -38,7 +43,8 @@ size_t FindClosingQuote(std::string_view text, size_t from) {
 size_t FindOpeningQuote(std::string_view line, size_t from, const Dialect& dialect) {
   for (size_t quote = line.find('"', from); quote != kNone; quote = line.find('"', quote + 1)) {
     size_t start = quote;
-    while (start > 0 && dialect.IsPadding(line[start - 1])) --start;
+    while (start > 0 && line[start - 1] != dialect.separator && dialect.IsPadding(line[start - 1]))
+      --start;
     if (start == 0 || line[start - 1] == dialect.separator) return quote;
   }
   return kNone;
@@ -58,7 +64,7 @@ bool EndsInQuotes(std::string_view line, bool in_quotes, const Dialect& dialect)
 ChunkSummary ScanLines(std::string_view lines, int64_t offset, const Dialect& dialect) {
   ChunkSummary summary;
   summary.records[1].ends_in_quotes = true;
-  const bool has_quotes = lines.find('"') != kNone;
+  const bool has_quotes = HasQuotes(lines, dialect);
   for (std::string_view rest = lines; !rest.empty(); ++summary.num_lines) {
     const std::string_view line = TakeLine(rest, dialect);
     for (ChunkSummary::Records& records : summary.records) {
@@ -77,7 +83,7 @@ ChunkSummary ScanLines(std::string_view lines, int64_t offset, const Dialect& di
 }
 
 RecordReader::RecordReader(std::string_view text, int64_t first_line, const Dialect& dialect)
-    : dialect_(dialect), rest_(text), line_(first_line), has_quotes_(text.find('"') != kNone) {}
+    : dialect_(dialect), rest_(text), line_(first_line), has_quotes_(HasQuotes(text, dialect)) {}
 
 std::optional<Record> RecordReader::Next() {
   while (!rest_.empty()) {
@@ -112,7 +118,7 @@ std::optional<std::string_view> FieldReader::NextQuoted() {
     return std::nullopt;
   }
   const char* stop = rest.begin() + closing + 1;
-  while (stop != end_ && dialect_.IsPadding(*stop)) ++stop;
+  while (stop != end_ && *stop != dialect_.separator && dialect_.IsPadding(*stop)) ++stop;
   if (stop != end_ && *stop != dialect_.separator) {
     quote_problem_ =
         "text follows a closing quote; a quote is left open, or one inside quotes is "
@@ -132,7 +138,8 @@ bool FieldReader::Skip(int count) {
   constexpr int kStride = 64;
   const char* stretch = next_;
   int passed = 0;
-  for (; count - passed > kStride && end_ - stretch >= kStride; stretch += kStride) {
+  const bool can_count = dialect_.separator != ' ';
+  for (; can_count && count - passed > kStride && end_ - stretch >= kStride; stretch += kStride) {
     uint8_t separators = 0;
     uint8_t quotes = 0;
     for (int i = 0; i < kStride; ++i) {

@@ -18,12 +18,13 @@ namespace muster {
 inline constexpr int64_t kMaxRecordBytes = 64 << 20;
 
 struct Dialect {
-  char separator = ',';
+  char separator = ',';  // A space stands for any run of them.
   char newline = '\n';
   char decimal_mark = '.';
   bool keeps_empty_rows = false;  // See FileOptions.
+  bool is_libsvm = false;         // Which has no quotes, but has comments.
 
-  bool IsPadding(char c) const { return (c == ' ' || c == '\t' || c == '\r') && c != separator; }
+  bool IsPadding(char c) const { return c == ' ' || c == '\r' || (c == '\t' && c != separator); }
 };
 
 // Counts the records that start in `lines`, which are whole and at `offset` in their file.
@@ -57,7 +58,9 @@ class FieldReader {
  public:
   // `unescaped` holds the last field that had doubled quotes.
   FieldReader(std::string_view record, const Dialect& dialect, std::string& unescaped)
-      : dialect_(dialect), next_(record.begin()), end_(record.end()), unescaped_(unescaped) {}
+      : dialect_(dialect), next_(record.begin()), end_(record.end()), unescaped_(unescaped) {
+    while (dialect.separator == ' ' && end_ != next_ && dialect.IsPadding(end_[-1])) --end_;
+  }
 
   bool done() const { return done_; }
 

@@ -7,14 +7,16 @@
 namespace muster {
 
 RowParser::RowParser(const std::string& path, const TextLayout& layout,
-                     std::span<const Column> columns, const RowSet& rows,
-                     std::vector<double>& storage)
-    : path_(path), layout_(layout), rows_(rows) {
+                     std::span<const Column> columns, const RowSet& rows, Scratch& scratch)
+    : path_(path), layout_(layout), num_rows_(rows.size()) {
   // An odd number of cache lines, so that a row's values do not compete for one set of the cache.
   const size_t stride = ((rows.size() + 7) / 8 | 1) * 8;
-  storage.resize(std::max(storage.size(), stride * columns.size()));
+  scratch.values.resize(std::max(scratch.values.size(), stride * columns.size()));
+  readers_.reserve(columns.size());
   for (int i = 0; i < std::ssize(columns); ++i) {
-    targets_.push_back({columns[i].position, 0, columns[i].content, i, &storage[i * stride]});
+    const CellReader& reader = readers_.emplace_back(columns[i], layout.dialect.decimal_mark);
+    targets_.push_back(
+        {columns[i].position, 0, i, reader.keeps_numbers(), &scratch.values[i * stride]});
   }
   std::ranges::stable_sort(targets_, {}, &Target::position);
   int next = 0;
@@ -29,44 +31,32 @@ absl::Status RowParser::Parse(const Record& record, int64_t index) {
   for (const Target& target : targets_) {
     if (target.gap > 0 && !fields.Skip(target.gap)) return CheckShape(record);
     double& value = target.values[index];
-    if (target.content == Content::kFeature && fields.NextPlainNumber(value)) continue;
+    if (target.keeps_numbers && fields.NextPlainNumber(value)) continue;
     const std::optional<std::string_view> field = fields.Next();
     if (!field) return CheckShape(record);
-    if (absl::Status status = ParseField(record, *field, target, index); !status.ok()) {
-      // A wrong shape explains more than the field that it displaced.
-      MUSTER_RETURN_IF_ERROR(CheckShape(record));
-      return status;
-    }
+    const std::optional<double> read = readers_[target.column].FromText(*field);
+    if (!read) return Refuse(record, *field, target);
+    value = *read;
   }
   return fields.Skip(last_gap_) && fields.done() ? absl::OkStatus() : CheckShape(record);
 }
 
-void RowParser::Deliver(const PieceSink& sink) const {
+void RowParser::Deliver(const Sinks& sinks) const {
   for (const Target& target : targets_) {
-    Piece piece{.column = target.column, .values = std::span(target.values, rows_.size())};
-    if (target.content == Content::kClass) piece.words = vocabularies_.at(target.column).words();
-    sink(piece);
+    sinks.pieces({.column = target.column,
+                  .values = std::span(target.values, num_rows_),
+                  .words = &readers_[target.column].words()});
   }
 }
 
-absl::Status RowParser::ParseField(const Record& record, std::string_view field,
-                                   const Target& target, int64_t index) {
-  const char mark = layout_.dialect.decimal_mark;
-  if (target.content == Content::kClass && !IsMissing(field)) {
-    target.values[index] = vocabularies_[target.column].Code(field, [&] {
-      std::string text(field);
-      if (ParseCell(field, mark)) std::ranges::replace(text, mark, '.');
-      return Word{text, rows_[index], Place(record, target.position)};
-    });
-    return absl::OkStatus();
-  }
-  const std::optional<double> value = ParseCell(field, mark);
-  if (!value || !Allows(target.content, *value)) {
-    return InvalidArgument("%s: %s", Place(record, target.position),
-                           value ? Objection(target.content, *value) : WhyNotNumber(field, target));
-  }
-  target.values[index] = *value;
-  return absl::OkStatus();
+absl::Status RowParser::Refuse(const Record& record, std::string_view field,
+                               const Target& target) const {
+  // A wrong shape explains more than the field that it displaced.
+  MUSTER_RETURN_IF_ERROR(CheckShape(record));
+  const bool repeats_header = !field.empty() && field == layout_.header.names[target.position];
+  return InvalidArgument(
+      "%s: %s", Place(record, target.position),
+      repeats_header ? "the header is repeated here" : readers_[target.column].Objection(field));
 }
 
 absl::Status RowParser::CheckShape(const Record& record) const {
@@ -82,22 +72,6 @@ absl::Status RowParser::CheckShape(const Record& record) const {
   return InvalidArgument(
       "%s, line %d: %d %s, but %s %d", path_, record.line, count, count == 1 ? "field" : "fields",
       header.has_names ? "the header has" : "other rows have", header.names.size());
-}
-
-std::string RowParser::WhyNotNumber(std::string_view field, const Target& target) const {
-  // The marks that group digits, with the bytes of both no-break spaces.
-  constexpr std::string_view kMarks = ",.' \u00a0\u202f";
-  std::string digits(field);
-  std::erase_if(digits, [&](char c) { return kMarks.find(c) != kMarks.npos; });
-  std::string advice(TypeAdvice(target.content));
-  if (field == layout_.header.names[target.position]) {
-    advice = "the header is repeated here";
-  } else if (!digits.empty() && ParseCell(digits)) {
-    advice =
-        absl::StrFormat("the decimal mark is taken to be '%c', and thousands must not be separated",
-                        layout_.dialect.decimal_mark);
-  }
-  return absl::StrFormat("%s is not a number; %s", Quoted(field), advice);
 }
 
 std::string RowParser::Place(const Record& record, int position) const {

@@ -17,36 +17,34 @@ namespace muster {
 class RowParser {
  public:
   RowParser(const std::string& path, const TextLayout& layout, std::span<const Column> columns,
-            const RowSet& rows, std::vector<double>& storage);
+            const RowSet& rows, Scratch& scratch);
 
   // Takes `record` as rows[index]. An error names its line and column.
   absl::Status Parse(const Record& record, int64_t index);
 
   // Once every row is parsed.
-  void Deliver(const PieceSink& sink) const;
+  void Deliver(const Sinks& sinks) const;
 
  private:
   struct Target {
     int position;
-    int gap;  // The number of unwanted fields before it.
-    Content content;
+    int gap;     // The number of unwanted fields before it.
     int column;  // Among those asked for.
+    bool keeps_numbers;
     double* values;
   };
 
-  absl::Status ParseField(const Record& record, std::string_view field, const Target& target,
-                          int64_t index);
+  absl::Status Refuse(const Record& record, std::string_view field, const Target& target) const;
   // Fails if the record is badly quoted or has the wrong number of fields.
   absl::Status CheckShape(const Record& record) const;
-  std::string WhyNotNumber(std::string_view field, const Target& target) const;
   std::string Place(const Record& record, int position) const;
 
   const std::string& path_;
   const TextLayout& layout_;
-  const RowSet& rows_;
+  int64_t num_rows_;
   std::vector<Target> targets_;  // In file order.
   int last_gap_ = 0;
-  std::map<int, Vocabulary> vocabularies_;  // By Target::column.
+  std::vector<CellReader> readers_;  // By Target::column.
   std::string unescaped_;
 };
 

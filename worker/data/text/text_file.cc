@@ -5,6 +5,7 @@
 
 #include "common/status.h"
 #include "worker/data/text/layout.h"
+#include "worker/data/text/libsvm.h"
 #include "worker/data/text/records.h"
 #include "worker/data/text/row_parser.h"
 
@@ -52,7 +53,9 @@ class TextFile final : public TableFile {
       const size_t end = text.find(newline, last);
       if (end != text.npos || offset + std::ssize(text) == file_.size) {
         const std::string_view lines = end == text.npos ? text : text.substr(0, end + 1);
-        return ScanLines(lines.substr(begin), offset + begin, layout_.dialect);
+        ChunkSummary summary = ScanLines(lines.substr(begin), offset + begin, layout_.dialect);
+        if (layout_.dialect.is_libsvm) CountEntries(lines.substr(begin), newline, summary);
+        return summary;
       }
       if (extra == kMaxRecordBytes) return TooLong();
     }
@@ -78,27 +81,49 @@ class TextFile final : public TableFile {
   }
 
   Fault Read(const Block& block, const RowSet& rows, std::span<const Column> columns,
-             const PieceSink& sink, Scratch& scratch) const override {
+             const Sinks& sinks, Scratch& scratch) const override {
+    if (layout_.dialect.is_libsvm) {
+      return Parse(block, rows, LibSvmParser(file_.path, columns, rows, scratch), sinks, scratch);
+    }
+    return Parse(block, rows, RowParser(file_.path, layout_, columns, rows, scratch), sinks,
+                 scratch);
+  }
+
+  std::string NameRow(const Block& block, int64_t row) const override {
+    std::string buffer;
+    RecordReader records(ReadBlock(block, buffer).value_or(""), block.first_line, layout_.dialect);
+    for (int64_t skipped = block.first_row; skipped < row; ++skipped) records.Next();
+    return absl::StrFormat("line %d",
+                           records.Next().value_or(Record{.line = block.first_line}).line);
+  }
+
+ private:
+  absl::StatusOr<std::string_view> ReadBlock(const Block& block, std::string& buffer) const {
     // A quote that is left open makes a block of the rest of the file.
-    const int64_t length = std::min(block.end - block.begin, chunk_bytes_ + kMaxRecordBytes);
-    const absl::StatusOr<std::string_view> text = file_.Read(block.begin, length, scratch.bytes);
+    return file_.Read(block.begin,
+                      std::min(block.end - block.begin, chunk_bytes_ + kMaxRecordBytes), buffer);
+  }
+
+  template <typename Parser>
+  Fault Parse(const Block& block, const RowSet& rows, Parser parser, const Sinks& sinks,
+              Scratch& scratch) const {
+    const absl::StatusOr<std::string_view> text = ReadBlock(block, scratch.bytes);
     if (!text.ok()) return {text.status(), rows[0]};
 
     RecordReader records(*text, block.first_line, layout_.dialect);
-    RowParser parser(file_.path, layout_, columns, rows, scratch.values);
     int64_t row = block.first_row;
     for (int64_t index = 0; index < rows.size(); ++row) {
       const std::optional<Record> record = records.Next();
       if (!record) return {file_.Changed(), row};
       if (row != rows[index]) continue;
       if (absl::Status status = parser.Parse(*record, index++); !status.ok()) return {status, row};
-      if (records.rest().empty() && length < block.end - block.begin) return {TooLong(), row};
+      if (records.rest().empty() && std::ssize(*text) < block.end - block.begin)
+        return {TooLong(), row};
     }
-    parser.Deliver(sink);
+    parser.Deliver(sinks);
     return {};
   }
 
- private:
   absl::Status TooLong() const {
     return InvalidArgument("%s has a row longer than the limit of %d MiB", file_.path,
                            kMaxRecordBytes >> 20);
@@ -125,10 +150,10 @@ absl::StatusOr<std::unique_ptr<TableFile>> OpenTextFile(const InputFile& file,
     }
     num_lines = CountLines(head);
   }
-  absl::StatusOr<TextLayout> layout =
-      DetectLayout(head, std::ssize(head) == file.size, options.known_names);
+  absl::StatusOr<TextLayout> layout = DetectLayout(head, std::ssize(head) == file.size, options);
   MUSTER_RETURN_IF_ERROR(Annotate(layout.status(), file.path));
-  layout->dialect.keeps_empty_rows = options.keeps_empty_rows(layout->header);
+  layout->dialect.keeps_empty_rows =
+      !layout->header.is_sparse && options.keeps_empty_rows(layout->header);
 
   const int64_t line_bytes = std::ssize(head) / (num_lines + 1);
   const int64_t chunk_bytes = options.block_bytes > 0 ? options.block_bytes

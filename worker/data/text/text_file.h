@@ -1,4 +1,4 @@
-// CSV, TSV and their relatives.
+// CSV, TSV and their relatives, and LibSVM.
 #pragma once
 
 #include <memory>

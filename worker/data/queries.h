@@ -1,0 +1,34 @@
+// Where a table's queries start.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "worker/data/slice.h"
+
+namespace muster {
+
+// The same on every rank.
+class Queries {
+ public:
+  static Queries OfSizes(std::span<const double> sizes);
+
+  // Called by every rank. Fails if a query's rows are not consecutive.
+  static absl::StatusOr<Queries> OfKeys(const Slice& slice);
+
+  int64_t size() const { return std::ssize(starts_) - 1; }
+
+  // The rows of the queries that start in the range `rows`.
+  RowSet Whole(const RowSet& rows) const;
+
+  // As Shard::query_starts, for rows that are whole queries.
+  std::vector<uint32_t> StartsIn(const RowSet& rows) const;
+
+ private:
+  std::vector<int64_t> starts_;  // Ascending, and then the number of rows.
+};
+
+}  // namespace muster
