@@ -2,6 +2,7 @@ muster_library(muster_client
   SOURCES
     cluster_client.cc
     cluster_commands.cc
+    credentials_command.cc
     csv_output.cc
     daemon_commands.cc
     group_commands.cc

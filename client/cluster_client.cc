@@ -51,14 +51,21 @@ v1::WorldRequest RequestForWorld(const std::string& name) {
 
 }  // namespace
 
-ClusterClient::ClusterClient(const Address& address)
-    : address_(address), channel_(OpenChannel(address)) {}
+ClusterClient::ClusterClient(const Address& address, const Credentials& credentials)
+    : address_(address), channel_(OpenChannel(address, credentials)) {}
 
-absl::StatusOr<ClusterClient> ClusterClient::Connect(const std::string& address) {
-  MUSTER_ASSIGN_OR_RETURN(const Address parsed, ParseAddress(address));
-  ClusterClient client(parsed);
-  if (client.channel_->WaitForConnected(After(kConnectTime))) return client;
-  return Error(absl::StatusCode::kUnavailable, "no coordinator answers at %s", address);
+absl::StatusOr<ClusterClient> ClusterClient::Connect(const Contact& contact) {
+  MUSTER_ASSIGN_OR_RETURN(const Address address, contact.Check());
+  ClusterClient client(address, contact.credentials);
+  if (!client.channel_->WaitForConnected(After(kConnectTime))) {
+    return Error(absl::StatusCode::kUnavailable, "no coordinator answers at %s%s", contact.address,
+                 contact.credentials.tls_ca.empty()
+                     ? " (one that serves TLS needs --tls-ca)"
+                     : ", or TLS failed: check the host's name, --tls-ca and --tls-cert");
+  }
+  // In a call, this refusal would pass for an outage.
+  MUSTER_RETURN_IF_ERROR(ChooseToken(contact.credentials, address).status());
+  return client;
 }
 
 absl::Status ClusterClient::Retry(const std::function<absl::Status()>& call) const {
@@ -162,13 +169,15 @@ absl::StatusOr<v1::CheckResponse> ClusterClient::Check(const v1::CheckRequest& r
   return Call<v1::CheckResponse>(&Stub::Check, request, kTaskTime);
 }
 
-void ReportExit(const Address& coordinator, Incarnation incarnation, const std::string& cause) {
+void ReportExit(const Address& coordinator, const Credentials& credentials, Incarnation incarnation,
+                const std::string& cause) {
   v1::ReportExitRequest request;
   request.set_incarnation(incarnation);
   request.set_cause(cause);
   v1::ReportExitResponse response;
   // If the report is lost, the worker's lease runs out instead.
-  CallUnary(OpenChannel(coordinator), &Stub::ReportExit, request, response, kConnectTime)
+  CallUnary(OpenChannel(coordinator, credentials), &Stub::ReportExit, request, response,
+            kConnectTime)
       .IgnoreError();
 }
 

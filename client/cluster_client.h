@@ -6,7 +6,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "common/address.h"
+#include "client/contact.h"
 #include "common/clock.h"
 #include "common/ids.h"
 #include "proto/coordinator.pb.h"
@@ -21,7 +21,7 @@ namespace muster {
 class ClusterClient {
  public:
   // UNAVAILABLE if no coordinator answers within a few seconds.
-  static absl::StatusOr<ClusterClient> Connect(const std::string& address);
+  static absl::StatusOr<ClusterClient> Connect(const Contact& contact);
 
   // Returns the job's id.
   absl::StatusOr<std::string> Submit(const v1::JobSpec& spec) const;
@@ -44,7 +44,7 @@ class ClusterClient {
   absl::StatusOr<v1::CheckResponse> Check(const v1::CheckRequest& request) const;
 
  private:
-  explicit ClusterClient(const Address& address);
+  ClusterClient(const Address& address, const Credentials& credentials);
   absl::Status Retry(const std::function<absl::Status()>& call) const;
   // One of the stub's unary methods, with retries.
   template <typename Response>
@@ -55,6 +55,7 @@ class ClusterClient {
 };
 
 // Tells the coordinator, if it can be reached at once, that a worker's process has ended.
-void ReportExit(const Address& coordinator, Incarnation incarnation, const std::string& cause);
+void ReportExit(const Address& coordinator, const Credentials& credentials, Incarnation incarnation,
+                const std::string& cause);
 
 }  // namespace muster

@@ -8,7 +8,8 @@
 
 #include <absl/status/status.h>
 
-#include "common/address.h"
+#include "client/contact.h"
+#include "coordinator/server.h"
 #include "worker/comm/open.h"
 
 namespace muster {
@@ -16,7 +17,7 @@ namespace muster {
 struct CoordinatorArguments {
   std::string listen = kDefaultCoordinatorAddress;
   std::string state;
-  bool insecure = false;
+  coordinator::Security security;
   double lease_seconds = 10;
 };
 
@@ -24,7 +25,7 @@ struct CoordinatorArguments {
 absl::Status RunCoordinator(const CoordinatorArguments& arguments);
 
 struct WorkerArguments {
-  std::string coordinator = kDefaultCoordinatorAddress;
+  Contact coordinator;
   std::string device = "auto";
   int threads = 0;
   std::string zone;
@@ -50,9 +51,10 @@ struct TrainArguments {
   std::vector<std::string> params;  // Each is name=value.
   std::string output;
 
-  std::string coordinator;  // Empty to train on a cluster of the command's own.
-  std::string id;           // Empty for a new one.
-  std::string state;        // For a cluster of the command's own.
+  Contact coordinator = {.address =
+                             ""};  // With no address, it trains on a cluster of the command's own.
+  std::string id;                  // Empty for a new one.
+  std::string state;               // For a cluster of the command's own.
   int workers = 0;
   int min_workers = 1;
   std::optional<std::string> mesh;
@@ -65,7 +67,7 @@ struct TrainArguments {
 absl::Status RunTrain(const TrainArguments& typed);
 
 struct ClientArguments {
-  std::string coordinator = kDefaultCoordinatorAddress;
+  Contact coordinator;
   std::string job;
   std::string output;
   bool json = false;

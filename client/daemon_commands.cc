@@ -51,7 +51,7 @@ absl::Status RunCoordinator(const CoordinatorArguments& arguments) {
   MUSTER_ASSIGN_OR_RETURN(
       const auto server,
       coordinator::Server::Start({.listen = listen,
-                                  .insecure = arguments.insecure,
+                                  .security = arguments.security,
                                   .state_folder = arguments.state,
                                   .lease = std::chrono::duration_cast<Duration>(lease)}));
   std::cout << "listening on " << server->address().ToString() << '\n' << std::flush;
@@ -71,7 +71,8 @@ absl::Status RunWorker(const WorkerArguments& arguments) {
   StopRequest::Catch();
   StartLog("supervisor");
   Log("starting workers on %s, for the coordinator at %s",
-      gpus.empty() ? "the CPUs" : absl::StrFormat("%d GPUs", gpus.size()), arguments.coordinator);
+      gpus.empty() ? "the CPUs" : absl::StrFormat("%d GPUs", gpus.size()),
+      arguments.coordinator.address);
 
   // One broken GPU does not take the node's others out of service.
   std::atomic<int> working = options.slots;

@@ -20,9 +20,11 @@ absl::StatusOr<std::unique_ptr<LocalWorkers>> LocalWorkers::Start(
   workers->supervisor_.emplace(std::move(options));
   if (cpu_workers == 0) return workers;
 
-  MUSTER_ASSIGN_OR_RETURN(const Address coordinator, ParseAddress(arguments.coordinator));
-  MUSTER_ASSIGN_OR_RETURN(workers->worker_,
-                          Worker::Create({.member = {.coordinator = coordinator}}));
+  MUSTER_ASSIGN_OR_RETURN(const Address coordinator, arguments.coordinator.Check());
+  MUSTER_ASSIGN_OR_RETURN(
+      workers->worker_,
+      Worker::Create({.member = {.coordinator = coordinator,
+                                 .credentials = arguments.coordinator.credentials}}));
   // Whatever stops it early also fails its job, which is how the user hears of it.
   workers->thread_ = std::jthread([&worker = *workers->worker_] { worker.Run().IgnoreError(); });
   return workers;

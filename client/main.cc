@@ -11,6 +11,7 @@
 #include <CLI/CLI.hpp>
 
 #include "client/commands.h"
+#include "client/credentials_command.h"
 #include "client/importance_command.h"
 #include "client/mesh_command.h"
 #include "client/predict_command.h"
@@ -62,12 +63,30 @@ void AddList(CLI::App& app, const char* name, std::vector<Item>& items, const ch
   app.add_option(name, items, description)->allow_extra_args(false)->delimiter(',');
 }
 
-void AddCoordinatorOption(CLI::App& app, std::string& address,
+void AddFile(CLI::App& app, const char* name, const char* variable, std::string& path,
+             const char* description) {
+  app.add_option(name, path, description)->type_name("FILE")->envname(variable)->group("Security");
+}
+
+void AddInsecureFlag(CLI::App& app, bool& insecure, const char* description) {
+  app.add_flag("--insecure", insecure, description)->envname("MUSTER_INSECURE")->group("Security");
+}
+
+void AddCoordinatorOption(CLI::App& app, Contact& contact,
                           const char* description = "The coordinator's address") {
-  app.add_option("--coordinator", address, description)
+  app.add_option("--coordinator", contact.address, description)
       ->type_name("HOST:PORT")
       ->capture_default_str()
       ->envname("MUSTER_COORDINATOR");
+  Credentials& credentials = contact.credentials;
+  AddFile(app, "--token-file", "MUSTER_TOKEN_FILE", credentials.token_file,
+          "Default: your own token, for your own coordinator");
+  AddFile(app, "--tls-ca", "MUSTER_TLS_CA", credentials.tls_ca,
+          "Use TLS, and trust this authority");
+  AddFile(app, "--tls-cert", "MUSTER_TLS_CERT", credentials.tls_cert, "For mutual TLS");
+  AddFile(app, "--tls-key", "MUSTER_TLS_KEY", credentials.tls_key, "That certificate's key");
+  AddInsecureFlag(app, credentials.insecure,
+                  "Without TLS, trust the network and the port's holder");
 }
 
 CLI::Option* AddThreadsOption(CLI::App& app, int& threads, const char* description) {
@@ -99,8 +118,22 @@ void AddCoordinator(CLI::App& muster, Action& action) {
       ->check(CLI::Range(0.1, 86400.0))
       ->capture_default_str()
       ->envname("MUSTER_LEASE");
-  app.add_flag("--insecure", arguments.insecure, "Listen beyond loopback, open to anyone")
-      ->envname("MUSTER_INSECURE");
+  coordinator::Security& security = arguments.security;
+  AddFile(app, "--tokens", "MUSTER_TOKENS", security.tokens,
+          "Lines of TOKEN ROLE [WORLD,...]; default: your own token");
+  AddFile(app, "--tls-cert", "MUSTER_SERVER_CERT", security.tls_cert, "Serve TLS");
+  AddFile(app, "--tls-key", "MUSTER_SERVER_KEY", security.tls_key, "That certificate's key");
+  AddFile(app, "--client-ca", "MUSTER_CLIENT_CA", security.client_ca,
+          "Ask callers for a certificate from this authority");
+  AddInsecureFlag(app, security.insecure, "Need no TLS and, without --tokens, no token");
+}
+
+void AddCredentials(CLI::App& muster, Action& action) {
+  auto [app, arguments] = AddCommand(
+      muster, "credentials", "Make certificates and tokens for a cluster", RunCredentials, action);
+  app.add_option("DIR", arguments.folder, "A new or empty folder")->required();
+  AddList(app, "--host", arguments.hosts,
+          "The coordinator's names or addresses, if not this host's");
 }
 
 void AddWorkerOptions(CLI::App& app, WorkerArguments& arguments) {
@@ -344,8 +377,8 @@ int Main(int argc, char** argv) {
   muster.require_subcommand(0, 1);
   Action action;
   for (const auto add :
-       {AddTrain, AddPredict, AddImportance, AddCoordinator, AddWorker, AddWorkerProcess,
-        AddClientCommands, AddWorldCommands, AddGroupCommands, AddMesh}) {
+       {AddTrain, AddPredict, AddImportance, AddCoordinator, AddCredentials, AddWorker,
+        AddWorkerProcess, AddClientCommands, AddWorldCommands, AddGroupCommands, AddMesh}) {
     add(muster, action);
   }
   try {

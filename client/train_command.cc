@@ -7,6 +7,7 @@
 #include "client/job_actions.h"
 #include "client/job_spec.h"
 #include "client/local_workers.h"
+#include "common/secrets.h"
 #include "common/status.h"
 #include "coordinator/server.h"
 #include "worker/daemon/device.h"
@@ -58,9 +59,11 @@ absl::Status TrainLocally(const TrainArguments& arguments, const DeviceChoice& d
   const int cpu_workers = gpus.empty() ? std::max(spec.workers(), 1) : 0;
   spec.set_workers(cpu_workers + static_cast<int>(gpus.size()));
 
-  MUSTER_ASSIGN_OR_RETURN(const auto server, coordinator::Server::Start({}));
-  const std::string address = server->address().ToString();
-  MUSTER_ASSIGN_OR_RETURN(const auto client, ClusterClient::Connect(address));
+  MUSTER_ASSIGN_OR_RETURN(const TransientToken token, TransientToken::Create());
+  MUSTER_ASSIGN_OR_RETURN(const auto server,
+                          coordinator::Server::Start({.security = {.tokens = token.path()}}));
+  const Contact contact = {server->address().ToString(), {.token_file = token.path()}};
+  MUSTER_ASSIGN_OR_RETURN(const auto client, ClusterClient::Connect(contact));
   MUSTER_ASSIGN_OR_RETURN(const std::string id, client.Submit(spec));
 
   // A worker that is lost before the job starts would leave it queued for ever.
@@ -73,7 +76,7 @@ absl::Status TrainLocally(const TrainArguments& arguments, const DeviceChoice& d
   };
   MUSTER_ASSIGN_OR_RETURN(
       const auto workers,
-      LocalWorkers::Start({.coordinator = address, .nccl_library = arguments.nccl_library}, gpus,
+      LocalWorkers::Start({.coordinator = contact, .nccl_library = arguments.nccl_library}, gpus,
                           cpu_workers, on_loss));
   const absl::StatusOr<v1::Job> job = FollowJob(client, id, /*show_queueing=*/false);
   if (job.ok()) return Deliver(client, *job, arguments);
@@ -89,8 +92,8 @@ absl::Status RunTrain(const TrainArguments& typed) {
   MUSTER_ASSIGN_OR_RETURN(const DeviceChoice device, ParseDeviceChoice(arguments.device));
   MUSTER_ASSIGN_OR_RETURN(v1::JobSpec spec, MakeJobSpec(settings));
   MUSTER_RETURN_IF_ERROR(CheckOutput(arguments.output));
-  return arguments.coordinator.empty() ? TrainLocally(arguments, device, std::move(spec))
-                                       : TrainOnCluster(arguments, device, std::move(spec));
+  return arguments.coordinator.address.empty() ? TrainLocally(arguments, device, std::move(spec))
+                                               : TrainOnCluster(arguments, device, std::move(spec));
 }
 
 }  // namespace muster

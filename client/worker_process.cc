@@ -22,10 +22,11 @@ absl::Status RunWorkerProcess(const WorkerProcessArguments& arguments) {
   if (!arguments.quiet) StartLog("worker");
 
   const WorkerArguments& given = arguments.worker;
-  MUSTER_ASSIGN_OR_RETURN(const Address coordinator, ParseAddress(given.coordinator));
+  MUSTER_ASSIGN_OR_RETURN(const Address coordinator, given.coordinator.Check());
   MUSTER_ASSIGN_OR_RETURN(const DeviceChoice device, ParseDeviceChoice(given.device));
   MUSTER_ASSIGN_OR_RETURN(const std::unique_ptr<Worker> worker,
                           Worker::Create({.member = {.coordinator = coordinator,
+                                                     .credentials = given.coordinator.credentials,
                                                      .incarnation = arguments.incarnation,
                                                      .cuda_device = device.index,
                                                      .zone = given.zone,
@@ -34,7 +35,8 @@ absl::Status RunWorkerProcess(const WorkerProcessArguments& arguments) {
                                                      .nccl_library = given.nccl_library},
                                           .threads = given.threads}));
   const absl::Status end = worker->Run();
-  if (absl::IsInvalidArgument(end)) {
+  if (absl::IsInvalidArgument(end) || absl::IsUnauthenticated(end) ||
+      absl::IsPermissionDenied(end)) {
     return Error(absl::StatusCode::kFailedPrecondition, "the coordinator refuses this worker: %s",
                  end.message());
   }
@@ -47,7 +49,8 @@ absl::Status RunWorkerProcess(const WorkerProcessArguments& arguments) {
 absl::StatusOr<Supervisor::Options> PlanWorkerProcesses(const WorkerArguments& arguments,
                                                         const std::vector<int>& gpus,
                                                         int cpu_workers, bool quiet) {
-  MUSTER_ASSIGN_OR_RETURN(const Address coordinator, ParseAddress(arguments.coordinator));
+  MUSTER_ASSIGN_OR_RETURN(const Address coordinator, arguments.coordinator.Check());
+  const Credentials& credentials = arguments.coordinator.credentials;
   std::vector<std::string> devices(cpu_workers, "cpu");
   for (const int gpu : gpus) devices.push_back(absl::StrFormat("cuda:%d", gpu));
   const std::string program = std::filesystem::read_symlink("/proc/self/exe");
@@ -57,7 +60,12 @@ absl::StatusOr<Supervisor::Options> PlanWorkerProcesses(const WorkerArguments& a
     const auto add = [&](const std::string& option, const std::string& value) {
       if (!value.empty()) words.push_back(option + "=" + value);
     };
-    add("--coordinator", arguments.coordinator);
+    add("--coordinator", arguments.coordinator.address);
+    add("--token-file", credentials.token_file);
+    add("--tls-ca", credentials.tls_ca);
+    add("--tls-cert", credentials.tls_cert);
+    add("--tls-key", credentials.tls_key);
+    if (credentials.insecure) words.emplace_back("--insecure");
     add("--device", devices[slot]);
     add("--threads", arguments.threads > 0 ? std::to_string(arguments.threads) : "");
     add("--zone", arguments.zone);
@@ -69,8 +77,8 @@ absl::StatusOr<Supervisor::Options> PlanWorkerProcesses(const WorkerArguments& a
     if (quiet) words.emplace_back("--quiet");
     return words;
   };
-  const auto report = [coordinator](Incarnation incarnation, const std::string& cause) {
-    ReportExit(coordinator, incarnation, cause);
+  const auto report = [=](Incarnation incarnation, const std::string& cause) {
+    ReportExit(coordinator, credentials, incarnation, cause);
   };
   return Supervisor::Options{
       .slots = static_cast<int>(devices.size()), .command = command, .on_exit = report};

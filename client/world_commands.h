@@ -8,12 +8,12 @@
 
 #include <absl/status/status.h>
 
-#include "common/address.h"
+#include "client/contact.h"
 
 namespace muster {
 
 struct WorldArguments {
-  std::string coordinator = kDefaultCoordinatorAddress;
+  Contact coordinator;
   std::string world;
   int size = 0;
   std::string mesh;
@@ -29,7 +29,7 @@ absl::Status RunWorldDestroy(const WorldArguments& arguments);
 absl::Status RunCheck(const WorldArguments& arguments);
 
 struct GroupArguments {
-  std::string coordinator = kDefaultCoordinatorAddress;
+  Contact coordinator;
   std::string world;
   std::string group;
   bool json = false;

@@ -1,6 +1,7 @@
 # Libraries. scripts/setup installs them.
 
 find_package(Threads REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(SQLite3 REQUIRED)
 foreach(package absl gRPC Gloo TBB hwy FastFloat spdlog CLI11 nlohmann_json)

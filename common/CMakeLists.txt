@@ -2,12 +2,15 @@ muster_library(muster_common
   SOURCES
     address.cc
     atomic_file.cc
+    credentials.cc
+    data_roots.cc
     device_matrix.cc
     group_ranks.cc
     ids.cc
     log.cc
     nested_shape.cc
     printable.cc
+    secrets.cc
     status.cc
     tensor_layout.cc
   PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::time

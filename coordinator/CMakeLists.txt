@@ -1,6 +1,7 @@
 # The core, free of gRPC.
 muster_library(muster_coordinator_core
   SOURCES
+    access.cc
     answer.cc
     client_groups.cc
     coordinator.cc
@@ -20,7 +21,7 @@ muster_library(muster_coordinator_core
     world.cc
     worlds.cc
   PUBLIC muster_proto
-  PRIVATE SQLite::SQLite3)
+  PRIVATE OpenSSL::Crypto SQLite::SQLite3)
 
 find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATHS /usr/share/grpc-proto REQUIRED)
 set(health grpc/health/v1/health)
@@ -31,7 +32,7 @@ add_custom_command(
 set_source_files_properties(${health}.pb.cc ${health}.grpc.pb.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 muster_library(muster_coordinator
-  SOURCES event_loop.cc server.cc service.cc ${health}.pb.cc ${health}.grpc.pb.cc
+  SOURCES certificates.cc event_loop.cc server.cc service.cc ${health}.pb.cc ${health}.grpc.pb.cc
   PUBLIC muster_common
-  PRIVATE muster_coordinator_core muster_rpc gRPC::grpc++_reflection)
+  PRIVATE muster_coordinator_core muster_rpc gRPC::grpc++_reflection OpenSSL::Crypto)
 target_include_directories(muster_coordinator SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -51,6 +51,8 @@ class UnaryCall : public Call<Request, grpc::ServerAsyncResponseWriter<Response>
       return this->stream.FinishWithError(ToGrpc(response.status()), this->Then());
     this->stream.Finish(*response, grpc::Status::OK, this->Then());
   }
+  // The same, for an error.
+  void End(const absl::Status& error) { Finish(error); }
 };
 
 // Queues messages for a stream, which by itself takes one at a time.
@@ -64,13 +66,17 @@ class StreamCall : public Call<Request, Stream> {
 
   void Write(Message message) {
     if (end_) return;
+    backlog_ += Weigh(message);
     queue_.push_back(std::move(message));
     if (queue_.size() == 1) Advance();
   }
 
   // Takes the place of the last message, if that still waits.
   void WriteLatest(Message message) {
-    if (!end_ && queue_.size() > 1) queue_.pop_back();
+    if (!end_ && queue_.size() > 1) {
+      backlog_ -= Weigh(queue_.back());
+      queue_.pop_back();
+    }
     Write(std::move(message));
   }
 
@@ -86,7 +92,12 @@ class StreamCall : public Call<Request, Stream> {
     this->stream.Read(&this->request, this->Then(std::move(then)));
   }
 
+  // About how many bytes wait to be written.
+  size_t backlog() const { return backlog_; }
+
  private:
+  static size_t Weigh(const Message& message) { return sizeof(Message) + message.ByteSizeLong(); }
+
   void Advance() {
     if (!queue_.empty()) {
       this->stream.Write(queue_.front(), this->Then([this](bool ok) { OnWritten(ok); }));
@@ -98,15 +109,18 @@ class StreamCall : public Call<Request, Stream> {
   }
 
   void OnWritten(bool ok) {
+    backlog_ -= Weigh(queue_.front());
     queue_.pop_front();
     if (!ok) {
       queue_.clear();
+      backlog_ = 0;
       end_ = absl::CancelledError();
     }
     Advance();
   }
 
   std::list<Message> queue_;  // The front one is being written.
+  size_t backlog_ = 0;
   std::optional<absl::Status> end_;
 };
 

@@ -8,7 +8,11 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 
+#include "common/log.h"
+#include "common/secrets.h"
 #include "common/status.h"
+#include "coordinator/access.h"
+#include "coordinator/certificates.h"
 #include "coordinator/coordinator.h"
 #include "coordinator/event_loop.h"
 #include "coordinator/service.h"
@@ -18,10 +22,48 @@
 namespace muster::coordinator {
 namespace {
 
+constexpr Duration kReloadInterval = std::chrono::seconds(1);
+constexpr int kMaxCallsPerConnection = 1024;
+
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Transport(const Address& listen,
+                                                                   const Security& security) {
+  MUSTER_ASSIGN_OR_RETURN(const bool loopback, IsLoopback(listen));
+  if (security.tls_cert.empty() && security.tls_key.empty() && security.client_ca.empty()) {
+    if (loopback || security.insecure) return grpc::InsecureServerCredentials();
+    return InvalidArgument(
+        "refusing to listen on %s without encryption: give --tls-cert and --tls-key (`muster "
+        "credentials` makes them) or, on a network that you trust, --insecure",
+        listen.ToString());
+  }
+  if (security.tls_cert.empty() || security.tls_key.empty()) {
+    return InvalidArgument("TLS needs both --tls-cert and --tls-key");
+  }
+  // gRPC would start with unusable files, and fail every handshake.
+  MUSTER_RETURN_IF_ERROR(CheckIdentityFiles(security.tls_cert, security.tls_key));
+  grpc::experimental::TlsServerCredentialsOptions options(nullptr);
+  if (!security.client_ca.empty()) {
+    MUSTER_RETURN_IF_ERROR(CheckCertificateFile(security.client_ca));
+    options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  }
+  WatchCertificates(security.tls_cert, security.tls_key, security.client_ca, options);
+  return grpc::experimental::TlsServerCredentials(options);
+}
+
+absl::StatusOr<Tokens> LoadTokens(const Security& security) {
+  if (!security.tokens.empty()) return Tokens::Load(security.tokens);
+  if (security.insecure) {
+    Log("with --insecure, whoever reaches the port can use the workers and their data");
+    return Tokens::None();
+  }
+  MUSTER_RETURN_IF_ERROR(Annotate(MakeOwnToken(), "without --tokens, a token goes in MUSTER_HOME"));
+  Log("calls need the token in %s", OwnTokenPath());
+  return Tokens::Load(OwnTokenPath());
+}
+
 class GrpcServer final : public Server {
  public:
-  explicit GrpcServer(std::unique_ptr<Coordinator> coordinator)
-      : coordinator_(std::move(coordinator)) {}
+  GrpcServer(std::unique_ptr<Coordinator> coordinator, Tokens tokens)
+      : coordinator_(std::move(coordinator)), tokens_(std::move(tokens)) {}
 
   ~GrpcServer() override {
     if (server_ == nullptr) return;
@@ -30,7 +72,8 @@ class GrpcServer final : public Server {
     loop_->Stop();
   }
 
-  absl::Status Listen(const Address& address) {
+  absl::Status Listen(const Address& address,
+                      const std::shared_ptr<grpc::ServerCredentials>& transport) {
     TurnOffDeadlockDetection();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
@@ -42,11 +85,12 @@ class GrpcServer final : public Server {
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                                kKeepaliveMs / 2);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
     address_ = address;
-    builder.AddListeningPort(address.ToString(), grpc::InsecureServerCredentials(), &address_.port);
+    builder.AddListeningPort(address.ToString(), transport, &address_.port);
     builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
     loop_.emplace(builder.AddCompletionQueue());
-    services_ = Services::Register(builder, *coordinator_, *loop_);
+    services_ = Services::Register(builder, *coordinator_, tokens_, *loop_);
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) {
       return Error(absl::StatusCode::kUnavailable,
@@ -54,15 +98,24 @@ class GrpcServer final : public Server {
                    address.ToString());
     }
     services_->AcceptCalls();
-    thread_ = std::jthread(
-        [this] { loop_->Run(coordinator_->tick_interval(), [this] { coordinator_->Tick(); }); });
+    thread_ =
+        std::jthread([this] { loop_->Run(coordinator_->tick_interval(), [this] { Tick(); }); });
     return absl::OkStatus();
   }
 
   const Address& address() const override { return address_; }
 
  private:
+  void Tick() {
+    coordinator_->Tick();
+    if (Now() < next_reload_) return;
+    tokens_.Reload();
+    next_reload_ = Now() + kReloadInterval;
+  }
+
   std::unique_ptr<Coordinator> coordinator_;
+  Tokens tokens_;
+  Instant next_reload_;
   std::optional<EventLoop> loop_;
   std::unique_ptr<Services> services_;
   std::unique_ptr<grpc::Server> server_;
@@ -73,16 +126,11 @@ class GrpcServer final : public Server {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
-  MUSTER_ASSIGN_OR_RETURN(const bool loopback, IsLoopback(options.listen));
-  if (!loopback && !options.insecure) {
-    return InvalidArgument(
-        "refusing to listen on %s: anyone who reaches it could run jobs on the workers' files. "
-        "On a network that you trust, add --insecure",
-        options.listen.ToString());
-  }
+  MUSTER_ASSIGN_OR_RETURN(const auto transport, Transport(options.listen, options.security));
+  MUSTER_ASSIGN_OR_RETURN(Tokens tokens, LoadTokens(options.security));
   MUSTER_ASSIGN_OR_RETURN(auto core, Coordinator::Open(options.state_folder, options.lease, Now));
-  auto server = std::make_unique<GrpcServer>(std::move(core));
-  MUSTER_RETURN_IF_ERROR(server->Listen(options.listen));
+  auto server = std::make_unique<GrpcServer>(std::move(core), std::move(tokens));
+  MUSTER_RETURN_IF_ERROR(server->Listen(options.listen, transport));
   return server;
 }
 

@@ -11,10 +11,21 @@
 
 namespace muster::coordinator {
 
+// Paths of files, which are read again when they change. Each may be empty.
+struct Security {
+  // By default, the user's own token, which is made if there is none.
+  std::string tokens;
+  std::string tls_cert;
+  std::string tls_key;
+  // Turns mutual TLS on: the authorities that may vouch for a caller.
+  std::string client_ca;
+  // Allows listening beyond loopback without TLS and, unless `tokens` is given, asks for no token.
+  bool insecure = false;
+};
+
 struct ServerOptions {
   Address listen = {.host = "127.0.0.1", .port = 0};  // Port 0 picks a free one.
-  // Calls carry no credentials, so listening beyond loopback has to be asked for.
-  bool insecure = false;
+  Security security;
   // Where jobs and models are kept. With no folder they last as long as the server.
   std::string state_folder;
   // How long a member may be silent before it is given up for lost.

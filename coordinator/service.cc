@@ -6,6 +6,7 @@
 #include <grpcpp/server_builder.h>
 
 #include "common/status.h"
+#include "coordinator/access.h"
 #include "coordinator/calls.h"
 #include "coordinator/coordinator.h"
 #include "proto/convert.h"
@@ -20,22 +21,55 @@ using Api = v1::Coordinator::AsyncService;
 using MemberCall = DuplexCall<v1::Request, v1::Event>;
 using JobCall = StreamCall<v1::JobRequest, v1::Job>;
 using ModelCall = StreamCall<v1::JobRequest, v1::ModelChunk>;
+using StatusCall = UnaryCall<v1::GetStatusRequest, v1::ClusterStatus>;
 using HealthCall = StreamCall<health::HealthCheckRequest, health::HealthCheckResponse>;
+
+// Expires when its token is withdrawn or changed.
+using Pass = std::weak_ptr<const Grant>;
+
+// The rules for calls.
+constexpr auto kAnyToken = [](const Grant&, const auto&) { return absl::OkStatus(); };
+constexpr auto kWorker = [](const Grant& grant, const auto&) { return grant.MayWork(); };
+constexpr auto kAdmin = [](const Grant& grant, const auto&) { return grant.MayGetStatus(); };
+constexpr auto kClusterAdmin = [](const Grant& grant, const auto&) {
+  return grant.MayUseCluster();
+};
+constexpr auto kWorldAdmin = [](const Grant& grant, const auto& request) {
+  return grant.MayManage(request.world());
+};
+
+constexpr size_t kMaxUnreadBytes = 256 << 20;
+
+std::string_view AuthorizationOf(const grpc::ServerContext& context) {
+  const auto header = context.client_metadata().find("authorization");
+  if (header == context.client_metadata().end()) return {};
+  return {header->second.data(), header->second.size()};
+}
+
+// The code has the caller try again, with the token that is in its file by then.
+absl::Status Withdrawn() { return absl::UnavailableError("the stream's token was withdrawn"); }
 
 // Lives for as long as it reads.
 class MemberStream final : public MemberLink, public std::enable_shared_from_this<MemberStream> {
  public:
-  MemberStream(Coordinator& coordinator, std::shared_ptr<MemberCall> call)
-      : coordinator_(coordinator), call_(std::move(call)) {}
+  MemberStream(Coordinator& coordinator, std::shared_ptr<MemberCall> call, Pass pass)
+      : coordinator_(coordinator), call_(std::move(call)), pass_(std::move(pass)) {}
 
-  void Send(v1::Event event) override { call_->Write(std::move(event)); }
+  void Send(v1::Event event) override {
+    if (pass_.expired()) return Close(Withdrawn());
+    if (call_->backlog() > kMaxUnreadBytes) {
+      return Close(absl::ResourceExhaustedError("the member does not read its replies"));
+    }
+    call_->Write(std::move(event));
+  }
   void Close(const absl::Status& status) override { call_->End(status); }
 
   void Read() {
     call_->Read([this, self = shared_from_this()](bool ok) {
-      if (!ok) {
+      const absl::Status verdict = ok ? Admit(call_->request) : absl::OkStatus();
+      if (!ok || !verdict.ok()) {
         coordinator_.Detach(*this);
-        return call_->End(absl::OkStatus());
+        return call_->End(verdict);
       }
       coordinator_.Receive(*this, call_->request);
       Read();
@@ -43,25 +77,34 @@ class MemberStream final : public MemberLink, public std::enable_shared_from_thi
   }
 
  private:
+  absl::Status Admit(const v1::Request& request) const {
+    if (pass_.expired()) return Withdrawn();
+    if (!request.has_registration()) return absl::OkStatus();
+    return pass_.lock()->MayRegister(request.registration());
+  }
+
   Coordinator& coordinator_;
   std::shared_ptr<MemberCall> call_;
+  Pass pass_;
 };
 
 class JobStream final : public JobWatcher {
  public:
-  explicit JobStream(JobCall& call) : call_(call) {}
+  JobStream(JobCall& call, Pass pass) : call_(call), pass_(std::move(pass)) {}
 
   void OnChange(const v1::Job& job) override {
+    if (pass_.expired()) return call_.End(Withdrawn());
     call_.WriteLatest(job);
     if (IsFinished(job)) call_.End(absl::OkStatus());
   }
 
  private:
   JobCall& call_;
+  Pass pass_;
 };
 
-void WatchJob(Coordinator& coordinator, JobCall& call) {
-  const auto watcher = std::make_shared<JobStream>(call);
+void WatchJob(Coordinator& coordinator, JobCall& call, const Pass& pass) {
+  const auto watcher = std::make_shared<JobStream>(call, pass);
   const absl::Status status = coordinator.WatchJob(call.request.id(), *watcher);
   if (!status.ok()) return call.End(status);
   call.on_done = [&, watcher] { coordinator.UnwatchJob(call.request.id(), *watcher); };
@@ -92,8 +135,9 @@ Done<Response> Finisher(const std::shared_ptr<UnaryCall<Request, Response>>& cal
 
 class GrpcServices final : public Services {
  public:
-  GrpcServices(grpc::ServerBuilder& builder, Coordinator& coordinator, EventLoop& loop)
-      : core_(coordinator), loop_(loop) {
+  GrpcServices(grpc::ServerBuilder& builder, Coordinator& coordinator, Tokens& tokens,
+               EventLoop& loop)
+      : core_(coordinator), tokens_(tokens), loop_(loop) {
     builder.RegisterService(&api_).RegisterService(&health_);
   }
 
@@ -110,57 +154,76 @@ class GrpcServices final : public Services {
                                      grpc::ServerAsyncResponseWriter<Response>*,
                                      grpc::CompletionQueue*, grpc::ServerCompletionQueue*, void*);
 
+  // The one way in for a call of the API. `handle` gets those whose token passes `rule`, with the
+  // token's grant, and sees to it that they are finished.
+  template <typename CallType>
+  void Guard(auto method, auto rule, auto handle) {
+    Accept<CallType>(loop_, api_, method, [=, this](const auto& call) {
+      const absl::StatusOr<Pass> pass = tokens_.Authenticate(AuthorizationOf(call->context));
+      const absl::Status verdict = pass.ok() ? rule(*pass->lock(), call->request) : pass.status();
+      verdict.ok() ? handle(call, *pass) : call->End(verdict);
+    });
+  }
+
   // `handle` takes the call, and sees to it that it is finished.
   template <typename Base, typename Request, typename Response>
-  void Later(UnaryMethod<Base, Request, Response> method, auto handle) {
-    Accept<UnaryCall<Request, Response>>(loop_, api_, method, std::move(handle));
+  void Later(UnaryMethod<Base, Request, Response> method, auto rule, auto handle) {
+    Guard<UnaryCall<Request, Response>>(method, rule,
+                                        [=](const auto& call, const Pass&) { handle(call); });
   }
 
   // `respond` takes the request, and returns the response or an error.
-  void AtOnce(auto method, auto respond) {
-    Later(method, [=](const auto& call) { call->Finish(respond(call->request)); });
+  void AtOnce(auto method, auto rule, auto respond) {
+    Later(method, rule, [=](const auto& call) { call->Finish(respond(call->request)); });
   }
 
   void AcceptMembers() {
-    Accept<MemberCall>(loop_, api_, &Api::RequestAttend, [this](const auto& call) {
-      std::make_shared<MemberStream>(core_, call)->Read();
+    Guard<MemberCall>(&Api::RequestAttend, kAnyToken, [this](const auto& call, const Pass& pass) {
+      std::make_shared<MemberStream>(core_, call, pass)->Read();
     });
-    AtOnce(&Api::RequestReportExit, [this](const auto& request) {
+    AtOnce(&Api::RequestReportExit, kWorker, [this](const auto& request) {
       core_.ReportExit(request);
       return v1::ReportExitResponse();
     });
-    AtOnce(&Api::RequestGetStatus, [this](const auto&) { return core_.GetStatus(); });
+    Guard<StatusCall>(&Api::RequestGetStatus, kAdmin, [this](const auto& call, const Pass& pass) {
+      absl::StatusOr<v1::ClusterStatus> status = core_.GetStatus();
+      pass.lock()->Filter(*status);
+      call->Finish(status);
+    });
   }
 
   void AcceptJobs() {
-    AtOnce(&Api::RequestSubmitJob,
+    AtOnce(&Api::RequestSubmitJob, kClusterAdmin,
            [this](const auto& request) { return core_.SubmitJob(request); });
-    AtOnce(&Api::RequestCancelJob, [this](const auto& job) { return core_.CancelJob(job.id()); });
-    Accept<JobCall>(loop_, api_, &Api::RequestWatchJob,
-                    [this](const auto& call) { WatchJob(core_, *call); });
-    Accept<ModelCall>(loop_, api_, &Api::RequestFetchModel,
-                      [this](const auto& call) { FetchModel(core_, *call); });
+    AtOnce(&Api::RequestCancelJob, kClusterAdmin,
+           [this](const auto& job) { return core_.CancelJob(job.id()); });
+    Guard<JobCall>(&Api::RequestWatchJob, kClusterAdmin,
+                   [this](const auto& call, const Pass& pass) { WatchJob(core_, *call, pass); });
+    Guard<ModelCall>(&Api::RequestFetchModel, kClusterAdmin,
+                     [this](const auto& call, const Pass&) { FetchModel(core_, *call); });
   }
 
   void AcceptWorlds() {
-    Later(&Api::RequestCreateWorld,
-          [this](const auto& call) { core_.CreateWorld(call->request, Finisher(call)); });
-    AtOnce(&Api::RequestGetWorld,
+    Later(
+        &Api::RequestCreateWorld,
+        [](const Grant& grant, const auto& request) { return grant.MayManage(request.name()); },
+        [this](const auto& call) { core_.CreateWorld(call->request, Finisher(call)); });
+    AtOnce(&Api::RequestGetWorld, kWorldAdmin,
            [this](const auto& request) { return core_.GetWorld(request.world()); });
-    AtOnce(&Api::RequestDestroyWorld,
+    AtOnce(&Api::RequestDestroyWorld, kWorldAdmin,
            [this](const auto& request) -> absl::StatusOr<v1::DestroyResponse> {
              MUSTER_RETURN_IF_ERROR(core_.DestroyWorld(request.world()));
              return v1::DestroyResponse();
            });
-    AtOnce(&Api::RequestCreateGroups,
+    AtOnce(&Api::RequestCreateGroups, kWorldAdmin,
            [this](const auto& request) { return core_.CreateGroups(request); });
-    Later(&Api::RequestDestroyGroup,
+    Later(&Api::RequestDestroyGroup, kWorldAdmin,
           [this](const auto& call) { core_.DestroyGroup(call->request, Finisher(call)); });
-    AtOnce(&Api::RequestLookUpRank,
+    AtOnce(&Api::RequestLookUpRank, kWorldAdmin,
            [this](const auto& request) { return core_.LookUpRank(request); });
-    Later(&Api::RequestRunCollective,
+    Later(&Api::RequestRunCollective, kWorldAdmin,
           [this](const auto& call) { core_.RunCollective(call->request, Finisher(call)); });
-    Later(&Api::RequestCheck, [this](const auto& call) {
+    Later(&Api::RequestCheck, kClusterAdmin, [this](const auto& call) {
       call->on_done = [this, world = core_.Check(call->request, Finisher(call))] {
         core_.DestroyWorld(world).IgnoreError();
       };
@@ -181,6 +244,7 @@ class GrpcServices final : public Services {
   }
 
   Coordinator& core_;
+  Tokens& tokens_;
   EventLoop& loop_;
   Api api_;
   health::Health::AsyncService health_;
@@ -189,8 +253,8 @@ class GrpcServices final : public Services {
 }  // namespace
 
 std::unique_ptr<Services> Services::Register(grpc::ServerBuilder& builder, Coordinator& coordinator,
-                                             EventLoop& loop) {
-  return std::make_unique<GrpcServices>(builder, coordinator, loop);
+                                             Tokens& tokens, EventLoop& loop) {
+  return std::make_unique<GrpcServices>(builder, coordinator, tokens, loop);
 }
 
 }  // namespace muster::coordinator

@@ -10,13 +10,15 @@ namespace muster::coordinator {
 
 class Coordinator;
 class EventLoop;
+class Tokens;
 
-// muster.v1.Coordinator and gRPC's health check. No call takes a thread.
+// muster.v1.Coordinator and gRPC's health check, which alone needs no token. No call takes a
+// thread.
 class Services {
  public:
   // The result must outlive the server that is built.
   static std::unique_ptr<Services> Register(grpc::ServerBuilder& builder, Coordinator& coordinator,
-                                            EventLoop& loop);
+                                            Tokens& tokens, EventLoop& loop);
   virtual ~Services() = default;
 
   // Call it once the server has started, before the loop runs.

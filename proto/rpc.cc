@@ -1,17 +1,67 @@
 #include "proto/rpc.h"
 
 #include <mutex>
+#include <utility>
 
 #include <absl/synchronization/mutex.h>
 #include <grpcpp/client_context.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 #include <grpcpp/support/channel_arguments.h>
+#include <grpcpp/support/client_interceptor.h>
 
 #include "proto/convert.h"
 #include "proto/job.pb.h"
 
 namespace muster {
+namespace {
+
+namespace rpc = grpc::experimental;
+
+// gRPC asks once a call has its connection, which may be long after the call was made.
+class TokenSource final : public grpc::MetadataCredentialsPlugin {
+ public:
+  TokenSource(Address coordinator, Credentials credentials)
+      : coordinator_(std::move(coordinator)), credentials_(std::move(credentials)) {}
+
+  // A small file is not worth a pool of threads.
+  bool IsBlocking() const override { return false; }
+
+  grpc::Status GetMetadata(grpc::string_ref, grpc::string_ref, const grpc::AuthContext&,
+                           std::multimap<std::string, std::string>* metadata) override {
+    const absl::StatusOr<std::string> token = ChooseToken(credentials_, coordinator_);
+    if (token.ok() && !token->empty()) metadata->emplace("authorization", "Bearer " + *token);
+    return ToGrpc(token.status());
+  }
+
+ private:
+  Address coordinator_;
+  Credentials credentials_;
+};
+
+// Gives each of a channel's calls its credentials: a channel without TLS cannot hold them itself.
+class TokenAttacher final : public rpc::ClientInterceptorFactoryInterface {
+ public:
+  explicit TokenAttacher(std::unique_ptr<TokenSource> source)
+      : credentials_(rpc::MetadataCredentialsFromPlugin(std::move(source), GRPC_SECURITY_NONE)) {}
+
+  rpc::Interceptor* CreateClientInterceptor(rpc::ClientRpcInfo* call) override {
+    call->client_context()->set_credentials(credentials_);
+    return nullptr;
+  }
+
+ private:
+  std::shared_ptr<grpc::CallCredentials> credentials_;
+};
+
+std::shared_ptr<grpc::ChannelCredentials> Transport(const Credentials& credentials) {
+  if (credentials.tls_ca.empty()) return grpc::InsecureChannelCredentials();
+  rpc::TlsChannelCredentialsOptions options;
+  WatchCertificates(credentials.tls_cert, credentials.tls_key, credentials.tls_ca, options);
+  return rpc::TlsCredentials(options);
+}
+
+}  // namespace
 
 std::vector<std::pair<const char*, int>> SharedChannelArguments() {
   return {{GRPC_ARG_ENABLE_CHANNELZ, 0},
@@ -24,7 +74,8 @@ void TurnOffDeadlockDetection() {
   std::call_once(once, absl::SetMutexDeadlockDetectionMode, absl::OnDeadlockCycle::kIgnore);
 }
 
-std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator) {
+std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator,
+                                           const Credentials& credentials) {
   TurnOffDeadlockDetection();
   grpc::ChannelArguments arguments;
   for (const auto& [name, value] : SharedChannelArguments()) arguments.SetInt(name, value);
@@ -38,8 +89,21 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator) {
   // A site's http_proxy is meant for the internet, not for traffic inside the cluster.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetMaxReceiveMessageSize(-1);
-  return grpc::CreateCustomChannel("dns:///" + coordinator.ToString(),
-                                   grpc::InsecureChannelCredentials(), arguments);
+  std::vector<std::unique_ptr<rpc::ClientInterceptorFactoryInterface>> interceptors;
+  interceptors.push_back(
+      std::make_unique<TokenAttacher>(std::make_unique<TokenSource>(coordinator, credentials)));
+  return rpc::CreateCustomChannelWithInterceptors("dns:///" + coordinator.ToString(),
+                                                  Transport(credentials), arguments,
+                                                  std::move(interceptors));
+}
+
+void WatchCertificates(const std::string& certificate, const std::string& key,
+                       const std::string& authority, rpc::TlsCredentialsOptions& options) {
+  constexpr int kRefreshSeconds = 1;
+  options.set_certificate_provider(std::make_shared<rpc::FileWatcherCertificateProvider>(
+      key, certificate, authority, kRefreshSeconds));
+  if (!certificate.empty()) options.watch_identity_key_cert_pairs();
+  if (!authority.empty()) options.watch_root_certs();
 }
 
 void PrepareMemberStream(grpc::ClientContext& context) {

@@ -2,17 +2,22 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include <absl/status/status.h>
 
 #include "common/address.h"
+#include "common/credentials.h"
 
 namespace grpc {
 class Channel;
 class ClientContext;
 class Status;
+namespace experimental {
+class TlsCredentialsOptions;
+}
 }  // namespace grpc
 
 namespace muster {
@@ -29,7 +34,15 @@ std::vector<std::pair<const char*, int>> SharedChannelArguments();
 void TurnOffDeadlockDetection();
 
 // A connection of its own to the coordinator, made on first use and made again when it breaks.
-std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator);
+// Each call carries the token that ChooseToken gives, or fails with UNAVAILABLE if that refuses.
+// The caller has passed the credentials through CheckCredentials.
+std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator,
+                                           const Credentials& credentials = {});
+
+// Has new connections use these PEM files as they change. The pair, or the authority, may be empty.
+void WatchCertificates(const std::string& certificate, const std::string& key,
+                       const std::string& authority,
+                       grpc::experimental::TlsCredentialsOptions& options);
 
 // Has the stream wait for a coordinator that is not up, and start with its first message.
 void PrepareMemberStream(grpc::ClientContext& context);

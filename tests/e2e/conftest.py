@@ -1,9 +1,18 @@
 """Fixtures for tests of the muster command. MUSTER_BIN names the binary."""
 
+import os
 from contextlib import closing
 
 import pytest
 from harness import REPOSITORY, Cluster, Muster, write_table
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    """Keeps the token that coordinators make out of the real home folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(os.environ, "MUSTER_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
 
 
 @pytest.fixture

@@ -26,6 +26,11 @@ def wait_for(condition: Callable[[], T | None]) -> T:
     return value
 
 
+def own_home() -> dict[str, str]:
+    """The variables by which a process finds its user's own token."""
+    return {name: os.environ[name] for name in ("HOME", "MUSTER_HOME") if name in os.environ}
+
+
 def is_running(pid: int) -> bool:
     try:
         return "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
@@ -68,7 +73,7 @@ class Muster:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("MUSTER_")}
         process = subprocess.Popen(
             [MUSTER, *map(str, arguments)],
-            env=inherited | {"NCCL_SOCKET_IFNAME": "lo"} | (env or {}),
+            env=inherited | own_home() | {"NCCL_SOCKET_IFNAME": "lo"} | (env or {}),
             text=True,
             **{"cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
         )

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import MUSTER, PATIENCE_SECONDS, REPOSITORY
+from harness import MUSTER, PATIENCE_SECONDS, REPOSITORY, own_home
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,7 @@ def project(tmp_path_factory):
 
 def launch(cluster, size, *command):
     env = {"MUSTER_COORDINATOR": cluster.address, "MUSTER_WORLD_SIZE": str(size)}
-    env["MUSTER_TIMEOUT"] = str(PATIENCE_SECONDS)
+    env |= own_home() | {"MUSTER_TIMEOUT": str(PATIENCE_SECONDS)}
     ranks = [
         subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) for _ in range(size)
     ]

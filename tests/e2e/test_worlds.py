@@ -11,7 +11,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from harness import MUSTER, PATIENCE_SECONDS, REPOSITORY, wait_for, write_table
+from harness import MUSTER, PATIENCE_SECONDS, REPOSITORY, own_home, wait_for, write_table
 
 PATH = os.pathsep.join(
     [str(MUSTER.parent), str(REPOSITORY / ".deps/grpcurl/bin"), os.environ["PATH"]]
@@ -35,7 +35,7 @@ def replay(page, cluster, folder):
     printed = subprocess.check_output(
         ["bash", "-euo", "pipefail", "-c", script],
         cwd=folder,
-        env={"PATH": PATH, "MUSTER_COORDINATOR": cluster.address},
+        env={"PATH": PATH, "MUSTER_COORDINATOR": cluster.address} | own_home(),
         text=True,
         timeout=PATIENCE_SECONDS,
     )

@@ -37,6 +37,10 @@ absl::Status Complete(std::optional<absl::Duration>& option, const char* variabl
 
 absl::Status CompleteFromEnvironment(JoinOptions& options) {
   for (const auto& [option, variable] : {std::pair{&options.coordinator, "MUSTER_COORDINATOR"},
+                                         {&options.credentials.token_file, "MUSTER_TOKEN_FILE"},
+                                         {&options.credentials.tls_ca, "MUSTER_TLS_CA"},
+                                         {&options.credentials.tls_cert, "MUSTER_TLS_CERT"},
+                                         {&options.credentials.tls_key, "MUSTER_TLS_KEY"},
                                          {&options.world, "MUSTER_WORLD"},
                                          {&options.zone, "MUSTER_ZONE"},
                                          {&options.rack, "MUSTER_RACK"},
@@ -47,6 +51,9 @@ absl::Status CompleteFromEnvironment(JoinOptions& options) {
                                          {&options.cuda_backend, "MUSTER_CUDA_BACKEND"}}) {
     if (option->empty()) *option = Variable(variable);
   }
+  if (bool on = false; absl::SimpleAtob(Variable("MUSTER_INSECURE"), &on)) {
+    options.credentials.insecure |= on;
+  }
   MUSTER_RETURN_IF_ERROR(Complete(options.size, "MUSTER_WORLD_SIZE"));
   MUSTER_RETURN_IF_ERROR(Complete(options.rank, "MUSTER_RANK"));
   MUSTER_RETURN_IF_ERROR(Complete(options.cuda_device, "MUSTER_CUDA_DEVICE"));
@@ -54,7 +61,8 @@ absl::Status CompleteFromEnvironment(JoinOptions& options) {
 }
 
 absl::StatusOr<MemberOptions> ToMemberOptions(const JoinOptions& options) {
-  MemberOptions member = {.cuda_device = options.cuda_device,
+  MemberOptions member = {.credentials = options.credentials,
+                          .cuda_device = options.cuda_device,
                           .zone = options.zone,
                           .rack = options.rack,
                           .host = options.host,
@@ -89,6 +97,7 @@ absl::StatusOr<std::unique_ptr<Session>> StartJoining(JoinOptions options) {
 
   if (!options.size) return InvalidArgument("the world needs a size: set MUSTER_WORLD_SIZE");
   MUSTER_ASSIGN_OR_RETURN(member.coordinator, ParseAddress(options.coordinator));
+  MUSTER_RETURN_IF_ERROR(CheckCredentials(member.credentials, member.coordinator));
   v1::Registration role;
   role.mutable_join()->set_world(options.world);
   role.mutable_join()->set_size(*options.size);

@@ -5,6 +5,7 @@
 
 #include <absl/time/time.h>
 
+#include "common/credentials.h"
 #include "worker/comm/open.h"
 
 namespace muster {
@@ -13,6 +14,7 @@ namespace muster {
 struct JoinOptions {
   // HOST:PORT. Without one, the process is a world of one.
   std::string coordinator;  // MUSTER_COORDINATOR
+  Credentials credentials;
   // Processes that give the same name form one world. Default: "default".
   std::string world;  // MUSTER_WORLD
   // Required with a coordinator.

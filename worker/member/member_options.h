@@ -6,6 +6,7 @@
 #include <absl/time/time.h>
 
 #include "common/address.h"
+#include "common/credentials.h"
 #include "common/ids.h"
 #include "worker/comm/open.h"
 
@@ -14,6 +15,7 @@ namespace muster {
 // Where a member runs, and how it reaches the others.
 struct MemberOptions {
   Address coordinator;  // Empty in a world of one.
+  Credentials credentials;
   Incarnation incarnation = RandomId();
   // The member's GPU, if it has one.
   std::optional<int> cuda_device;

@@ -57,7 +57,7 @@ class GrpcSession final : public Session {
  public:
   GrpcSession(const MemberOptions& options, v1::Registration role)
       : options_(options),
-        stub_(v1::Coordinator::NewStub(OpenChannel(options.coordinator))),
+        stub_(v1::Coordinator::NewStub(OpenChannel(options.coordinator, options.credentials))),
         registration_(std::move(role)) {
     registration_.set_incarnation(options.incarnation);
     *registration_.mutable_process() = DescribeThisProcess(options);

@@ -72,7 +72,7 @@ class TasksTest : public testing::Test {
   }
 
   std::unique_ptr<coordinator::Server> server_ = coordinator::Server::Start({}).value();
-  ClusterClient client_ = ClusterClient::Connect(server_->address().ToString()).value();
+  ClusterClient client_ = ClusterClient::Connect({server_->address().ToString()}).value();
   std::vector<std::jthread> workers_;
 };
 
