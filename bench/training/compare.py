@@ -60,9 +60,14 @@ def run_muster(muster: Path, data: Path, model: Path, params: Params) -> Run:
     return Run(json.loads(output)["seconds"]["train"], total, sum(peaks.values()))
 
 
-def run_peer(name: str, data: Path, model: Path, params: Params) -> Run:
+def run_peer(name: str, data: Path, model: Path, params: Params) -> Run | None:
+    """None if the peer fails, as quantized LightGBM can when rows are sampled."""
     command = [sys.executable, "-Wignore", str(HERE / "peer.py"), name, str(data), str(model)]
-    return Run(**json.loads(subprocess.check_output([*command, json.dumps(params)])))
+    run = subprocess.run([*command, json.dumps(params)], capture_output=True, text=True)
+    if run.returncode == 0:
+        return Run(**json.loads(run.stdout))
+    print(f"{name} failed: {run.stderr.strip().splitlines()[-1:]}\n")
+    return None
 
 
 def predict(name: str, model: Path, test: Table) -> Array:
@@ -84,7 +89,7 @@ def report(runs: dict[str, list[Run]], scores: dict[str, float], metric: str, ro
             f"| {name} | {per_round:.2f} | {run.total:.2f} | {run.mib:.0f} | {scores[name]:.4f} |"
         )
     ours = medians.pop("Muster")
-    lightgbms = [medians[name] for name in LIGHTGBM_SETTINGS]
+    lightgbms = [medians[name] for name in LIGHTGBM_SETTINGS if name in medians]
     print(
         f"\nTraining: {min(run.train for run in medians.values()) / ours.train:.2f}x the fastest."
         f" File to model: {min(run.total for run in lightgbms) / ours.total:.2f}x the fastest"
@@ -111,8 +116,10 @@ def compare(title: str, options: argparse.Namespace, folder: Path) -> None:
         for name in ["Muster", *PEERS]:
             if name == "Muster":
                 runs[name].append(run_muster(options.muster, data, model, params))
+            elif run := run_peer(name, data, model, params):
+                runs[name].append(run)
             else:
-                runs[name].append(run_peer(name, data, model, params))
+                continue
             if name not in scores:
                 scores[name] = measure(test.labels, predict(name, model, test))
     report(runs, scores, metric, params["num_iterations"])

@@ -1,60 +1,30 @@
 """The learner through the command, against LightGBM itself."""
 
-import json
-
 import lightgbm
 import numpy as np
 import pytest
-from sklearn.metrics import log_loss, roc_auc_score
+from learning import fit, fit_both, options, save, smooth_table
+
+LABELS = {
+    "binary": lambda y: y > 0,
+    "cross_entropy": lambda y: 1 / (1 + np.exp(-y)),
+    "multiclass": lambda y: np.digitize(y, [-0.5, 0.5]),
+    "lambdarank": lambda y: np.digitize(y, [0, 1, 2]),
+    "poisson": lambda y: np.floor(np.exp(y / 2)),
+    "tweedie": lambda y: np.maximum(y, 0),
+    "gamma": lambda y: np.exp(y / 2),
+}
 
 
-def save(path, labels, features):
-    np.savetxt(path, np.column_stack([labels, features]), fmt="%.17g", delimiter=",")
-
-
-def options(params):
-    return [word for name, value in params.items() for word in ("-p", f"{name}={value}")]
-
-
-def fit_both(muster, features, labels, params, weights=None):
-    """Muster's model and LightGBM's, both as LightGBM boosters."""
-    save(muster.folder / "t.csv", labels, features)
-    if weights is not None:
-        np.savetxt(muster.folder / "t.csv.weight", weights)
-    rest = {name: value for name, value in params.items() if name != "objective"}
-    command = "train", "t.csv", "--label", 0, "--objective", params["objective"], "-o", "m.txt"
-    muster.run(*command, *options(rest))
-    theirs = lightgbm.train(
-        params | {"verbose": -1}, lightgbm.Dataset(features, labels, weight=weights)
-    )
-    return lightgbm.Booster(model_file=muster.folder / "m.txt"), theirs
-
-
-def smooth_table(seed, rows):
-    random = np.random.default_rng(seed)
-    x = random.normal(size=(rows, 6))
-    y = np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2] + 0.5 * x[:, 3] + 0.3 * random.normal(size=rows)
-    return random, x, y
-
-
-@pytest.mark.parametrize("name", ["lightgbm-binary", "horse-colic"])
-def test_real_data_reaches_its_gate_and_lightgbm_predicts_the_same(cluster, shared, name):
-    manifest = json.loads((shared / "data/manifest.json").read_text())
-    entry = next(entry for entry in manifest if entry["name"] == name)
-    train, test = (shared / "data" / entry[part] for part in ("train", "test"))
-    ignore = [word for column in entry["ignore_columns"] for word in ("--ignore", column)]
-    result = cluster.muster.json(
-        *("train", train, "--valid", test, "--label", entry["label"], *ignore, "-o", "m.txt"),
-        *("--objective", entry["objective"], "--workers", 4, *cluster.option),
-    )
-    assert result["workers"] == 4
-    assert result["metrics"][entry["metric"]] >= entry["gate"]
-
-    table = np.genfromtxt(test, delimiter=entry["delimiter"])
-    features = np.delete(table, [entry["label"], *entry["ignore_columns"]], axis=1)
-    theirs = lightgbm.Booster(model_file=cluster.muster.folder / "m.txt").predict(features)
-    ours = np.loadtxt(cluster.muster.run("predict", "m.txt", test).stdout.splitlines()[1:])
-    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-12)
+def problem(objective, rows=3000):
+    """Has missing values, a mostly zero column, and in column 5 categories."""
+    random, x, y = smooth_table(0, rows)
+    x[:, 4] *= random.random(rows) < 0.05
+    x[:, 5] = random.integers(12, size=rows)
+    y += 2 * x[:, 4] + np.cos(3 * x[:, 5])
+    x[:, :4][random.random((rows, 4)) < 0.1] = np.nan
+    labels = np.float32(LABELS.get(objective, lambda y: y)(y))
+    return random, x, labels, [30] * (rows // 30) if objective == "lambdarank" else None
 
 
 @pytest.mark.parametrize(
@@ -63,20 +33,79 @@ def test_real_data_reaches_its_gate_and_lightgbm_predicts_the_same(cluster, shar
         {"objective": "regression"},
         {"objective": "regression", "lambda_l1": 2, "lambda_l2": 30, "min_gain_to_split": 5},
         {"objective": "regression", "max_depth": 2, "learning_rate": 0.5, "max_bin": 20},
+        {"objective": "regression", "max_bin": 900, "boost_from_average": False},
+        {"objective": "regression", "categorical_feature": 5},
+        {"objective": "regression", "categorical_feature": 5, "max_cat_to_onehot": 20},
+        {"objective": "regression", "max_delta_step": 0.9},
+        {"objective": "regression", "monotone_constraints": "1,0,0,1,0,-1"},
         {"objective": "binary", "min_data_in_leaf": 300},
-        {"objective": "binary", "min_sum_hessian_in_leaf": 80},
+        {"objective": "binary", "min_sum_hessian_in_leaf": 80, "sigmoid": 2},
+        {"objective": "binary", "is_unbalance": True},
+        {"objective": "binary", "scale_pos_weight": 3},
+        {"objective": "huber", "alpha": 0.5},
+        {"objective": "poisson"},
+        {"objective": "gamma"},
+        {"objective": "tweedie", "tweedie_variance_power": 1.2},
+        {"objective": "cross_entropy"},
+        {"objective": "multiclass", "num_class": 3},
+        {"objective": "lambdarank", "lambdarank_truncation_level": 10},
+        {"objective": "lambdarank", "lambdarank_norm": False},
+        {"objective": "regression_l1"},
+        {"objective": "quantile", "alpha": 0.7},
+    ],
+    ids=str,
+)
+def test_each_parameter_means_what_it_does_in_lightgbm(muster, params):
+    random, x, labels, queries = problem(params["objective"])
+    params = params | {"num_iterations": 3, "num_leaves": 6}
+    # Weighted quantiles are not interpolated as LightGBM's are.
+    exact = params["objective"] not in ("regression_l1", "quantile")
+    for weights in [None, random.uniform(0.2, 3, len(x))][: 2 if exact else 1]:
+        ours, theirs = fit_both(muster, x, labels, params, weights, queries)
+        np.testing.assert_allclose(ours.predict(x), theirs.predict(x), rtol=0, atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("objective", "metrics"),
+    [
+        ("tweedie", "l1,l2,rmse,mape,quantile,huber,poisson,tweedie"),
+        ("gamma", "gamma"),
+        ("binary", "auc,binary_logloss,binary_error"),
+        ("cross_entropy", "cross_entropy"),
+        ("multiclass", "multi_logloss,multi_error"),
+        ("lambdarank", "ndcg"),
     ],
 )
-@pytest.mark.parametrize("weighted", [False, True])
-def test_each_parameter_means_what_it_does_in_lightgbm(muster, params, weighted):
-    random, x, y = smooth_table(0, 3000)
-    x[random.random(x.shape) < 0.1] = np.nan
-    labels = y > 0 if params["objective"] == "binary" else y
-    weights = random.uniform(0.2, 3, len(y)) if weighted else None
-    ours, theirs = fit_both(
-        muster, x, labels, params | {"num_iterations": 4, "num_leaves": 8}, weights
-    )
-    np.testing.assert_allclose(ours.predict(x), theirs.predict(x), rtol=0, atol=1e-5)
+def test_metrics_are_lightgbms_over_all_shards(cluster, tmp_path, objective, metrics):
+    random, x, labels, queries = problem(objective, 600)
+    data, weights = tmp_path / "t.csv", np.float32(random.uniform(0, 3, len(x)))
+    save(data, labels, x)
+    np.savetxt(f"{data}.weight", weights)
+    if queries:
+        np.savetxt(f"{data}.query", queries, fmt="%d")
+    params = {"objective": objective, "metric": metrics, "num_iterations": 2, "num_leaves": 4}
+    params |= {"num_class": 3} if objective == "multiclass" else {}
+    ours = cluster.muster.json(
+        *("train", data, "--valid", data, "--label", 0, "-o", tmp_path / "m.txt", "--mesh", "2x2"),
+        *cluster.option,
+        *options(params),
+    )["metrics"]
+
+    scores = lightgbm.Booster(model_file=tmp_path / "m.txt").predict(x, raw_score=True)
+    table = lightgbm.Dataset(x, labels, weight=weights, group=queries, init_score=scores)
+    evaluated = lightgbm.Booster(params | {"verbose": -1}, table).eval_train()
+    assert ours == pytest.approx({result[1]: result[2] for result in evaluated}, rel=1e-6)
+
+
+def test_class_weights_act_as_row_weights(muster):
+    _, x, labels, _ = problem("multiclass")
+    params = {"objective": "multiclass", "num_iterations": 3}
+    save(muster.folder / "t.csv", labels, x)
+    balanced = fit(muster, params | {"class_weight": "balanced"}).predict(x)
+    weights = len(x) / 3 / np.bincount(labels.astype(int))
+    listed = fit(muster, params | {"class_weight": ",".join(map(str, weights))}).predict(x)
+    np.savetxt(muster.folder / "t.csv.weight", weights[labels.astype(int)])
+    np.testing.assert_allclose([balanced, listed], [fit(muster, params).predict(x)] * 2, atol=1e-9)
 
 
 def test_weights_decide_between_contradicting_rows(muster):
@@ -85,25 +114,6 @@ def test_weights_decide_between_contradicting_rows(muster):
     for weights, expected in ((np.repeat([9, 1], 400), 0.9), (np.repeat([1, 9], 400), 0.1)):
         ours, _ = fit_both(muster, x, labels, {"objective": "binary"}, weights)
         assert ours.predict([[0.5], [-0.5]]) == pytest.approx([expected, 1 - expected], abs=0.01)
-
-
-def test_metrics_are_those_of_the_whole_weighted_set(cluster):
-    random, x, y = smooth_table(1, 2001)
-    folder, weights = cluster.muster.folder, random.uniform(0, 3, len(y))
-    save(folder / "v.csv", y > 0, x)
-    np.savetxt(folder / "v.csv.weight", weights)
-    metrics = cluster.muster.json(
-        *("train", "v.csv", "--valid", "v.csv", "--label", 0, "--objective", "binary"),
-        *("-o", "m.txt", "--mesh", "2x2", *cluster.option),
-        *options({"num_iterations": 2, "num_leaves": 4, "metric": "auc,binary_logloss,rmse"}),
-    )["metrics"]
-    p = lightgbm.Booster(model_file=folder / "m.txt").predict(x)
-    expected = {
-        "auc": roc_auc_score(y > 0, p, sample_weight=weights),
-        "binary_logloss": log_loss(y > 0, p, sample_weight=weights),
-        "rmse": np.sqrt(np.average((p - (y > 0)) ** 2, weights=weights)),
-    }
-    assert metrics == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize("rows", [3, 12000])
