@@ -1,6 +1,7 @@
 // Training parameters, under LightGBM's names and with its defaults.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -80,6 +81,7 @@ struct TrainParams {
   double histogram_pool_size = 1024;  // MiB per worker. No limit if negative.
 
   std::vector<Metric> metrics;
+  size_t metrics_each_round = SIZE_MAX;  // The rest are computed only at the end.
   int metric_freq = 1;
   bool is_provide_training_metric = false;
   int early_stopping_round = 0;  // None unless positive.

@@ -100,12 +100,18 @@ class Booster {
   // Before the first round is grown. LightGBM's format has no starting score, so that round's trees
   // will include these.
   absl::Status StartFrom(std::vector<double> scores) {
+    const auto add = [&](int output, double value) {
+      kernels_.AddTree(output, BinnedTree::Constant(value), Kernels::Rows::kAll);
+    };
+    // A quantile is found to a float's precision, so a second pass finds what the first left.
     if (params_.loss.has_quantile_leaves()) {
-      MUSTER_ASSIGN_OR_RETURN(scores[0], grower_.QuantileOfAllRows());
+      MUSTER_ASSIGN_OR_RETURN(const double coarse, grower_.QuantileOfAllRows());
+      add(0, coarse);
+      MUSTER_ASSIGN_OR_RETURN(const double rest, grower_.QuantileOfAllRows());
+      add(0, -coarse);
+      scores[0] = coarse + rest;
     }
-    for (int output = 0; output < params_.loss.outputs; ++output) {
-      kernels_.AddTree(output, BinnedTree::Constant(scores[output]), Kernels::Rows::kAll);
-    }
+    for (int output = 0; output < params_.loss.outputs; ++output) add(output, scores[output]);
     starting_scores_ = std::move(scores);
     return absl::OkStatus();
   }
@@ -167,12 +173,14 @@ absl::StatusOr<std::vector<MetricValue>> RunRounds(Booster& booster, Validation&
       report.trees = std::span(trees).last(outputs);
     }
     if (may_stop || (!replayed && report.round % params.metric_freq == 0)) {
-      MUSTER_ASSIGN_OR_RETURN(report.metrics, validation.Evaluate(ranks));
+      MUSTER_ASSIGN_OR_RETURN(
+          report.metrics,
+          validation.Evaluate(ranks, may_stop ? params.metrics.size() : params.metrics_each_round));
     }
     MUSTER_RETURN_IF_ERROR(on_round(report));
     if (may_stop && stopping.Record(report.round, report.metrics)) break;
   }
-  if (!may_stop) return validation.Evaluate(ranks);
+  if (!may_stop) return validation.Evaluate(ranks, params.metrics.size());
   trees.resize(stopping.best().round * outputs);
   return stopping.best().metrics;
 }

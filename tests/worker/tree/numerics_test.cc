@@ -125,7 +125,7 @@ TEST(Params, RefuseWhatTheyCannotHonour) {
   EXPECT_THAT(Refusal("num_leaves", "1"), HasSubstr("num_leaves must be a whole number from 2"));
   EXPECT_THAT(Refusal("max_depth", "2.5"), HasSubstr("max_depth must be a whole number"));
   EXPECT_THAT(Refusal("learning_rate", "nan"), HasSubstr("learning_rate must be a number above 0"));
-  EXPECT_THAT(Refusal("metric", "auc"), HasSubstr("auc does not suit the objective"));
+  EXPECT_THAT(Refusal("metric", "ndcg"), HasSubstr("ndcg does not suit the objective"));
   EXPECT_THAT(Refusal("subsample", "0.5"), HasSubstr("needs bagging_freq"));
   EXPECT_THAT(Refusal("is_unbalance", "true"), HasSubstr("for the binary objective"));
 }

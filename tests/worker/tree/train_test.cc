@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <string>
 
 #include <absl/strings/str_format.h>
@@ -26,6 +27,7 @@ struct Layout {
   int threads = 1;
   bool cuda = false;
   double pool_mib = 1024;
+  bool real_gpu = false;
 };
 
 // The model and metrics, as text that shows every bit.
@@ -44,8 +46,12 @@ TrainResult TrainOn(const Problem& problem, const Layout& layout = {},
   TrainParams params = problem.params;
   params.histogram_pool_size = layout.pool_mib;
   // The CUDA kernels run on the host, and exchange through the NCCL adapter if the build has it.
-  const CommunicatorOptions options =
+  CommunicatorOptions options =
       (layout.cuda ? NcclDoubleOptions() : std::nullopt).value_or(TestCommunicatorOptions());
+  if (layout.real_gpu) {
+    options.memory = Memory::kCuda;
+    if (const char* library = std::getenv("MUSTER_NCCL_LIBRARY")) options.nccl_library = library;
+  }
   std::vector<TrainResult> results(size);
   RunWorld(size, [&](TestRank& self) {
     std::vector<int> column(layout.row_blocks);
@@ -60,7 +66,7 @@ TrainResult TrainOn(const Problem& problem, const Layout& layout = {},
                        CutShard(problem.data.train, rows->rank(), rows->size()),
                        {CutShard(problem.data.valid[0], self.rank(), size)},
                        problem.data.has_initial_scores};
-    const auto gpu = layout.cuda ? MakeHostGpu() : nullptr;
+    const auto gpu = layout.real_gpu ? OpenGpu(0).value() : (layout.cuda ? MakeHostGpu() : nullptr);
     tbb::task_arena(layout.threads).execute([&] {
       results[self.rank()] =
           Train(data, params, {*world, *rows, *host_world}, gpu.get(),
@@ -131,6 +137,18 @@ TEST(Train, GivesTheSameBytesOnEveryLayout) {
   }
 }
 
+TEST(Train, GivesTheSameBytesOnAGpu) {
+  if (CountGpus() == 0) GTEST_SKIP() << "no GPU";
+  for (uint32_t seed = 0; seed < 30; ++seed) {
+    const Problem problem =
+        RandomProblem(seed, 2 + seed * seed * 60, 2 + seed, Variety::kEverything);
+    ASSERT_EQ(
+        Describe(TrainOn(problem, {.pool_mib = seed % 3 == 0 ? 0.1 : 1024, .real_gpu = true})),
+        Describe(TrainOn(problem)))
+        << "seed " << seed;
+  }
+}
+
 TEST(Train, GoesOnFromStoredTreesToTheSameBytes) {
   for (uint32_t seed = 100; seed < 140; ++seed) {
     Problem problem = RandomProblem(seed, 600, 6, Variety::kEverything);
@@ -176,6 +194,10 @@ TEST(Train, QuantileLeavesAreThoseOfAllShards) {
   EXPECT_EQ(tree.leaves.at(0).value, 1.5);
   EXPECT_EQ(tree.leaves.at(1).value, 104.5);
 
+  for (double& label : problem.data.train.labels) label += 1700000000050;
+  EXPECT_EQ(TrainOn(problem).model.trees.at(0).leaves.at(0).value, 1700000000051.5);
+
+  for (double& label : problem.data.train.labels) label -= 1700000000050;
   problem.data.train.weights = {1, 1, 1, 4, 9, 1, 1, 1};
   tree = TrainOn(problem, {.row_blocks = 3}).model.trees.at(0);
   EXPECT_EQ(tree.leaves.at(0).value, 50);

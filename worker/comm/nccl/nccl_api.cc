@@ -63,7 +63,7 @@ absl::Status NcclApi::ToStatus(ncclResult_t result) const {
   absl::StatusCode code = absl::StatusCode::kInternal;
   if (result == ncclRemoteError || result == ncclSystemError) code = absl::StatusCode::kUnavailable;
   if (result == ncclInvalidArgument || result == ncclInvalidUsage) {
-    code = absl::StatusCode::kInvalidArgument;
+    code = kUnusable;  // Our own checks have passed the caller's arguments.
   }
   const std::string_view detail = GetLastError(nullptr);
   return Error(code, "NCCL: %s%s%s", GetErrorString(result), detail.empty() ? "" : ": ", detail);

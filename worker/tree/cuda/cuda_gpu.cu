@@ -2,6 +2,8 @@
 
 #include <cuda_runtime.h>
 
+#include <cstdio>
+
 #include "common/status.h"
 #include "worker/tree/cuda/gpu.h"
 #include "worker/tree/cuda/open_gpu.h"
@@ -38,9 +40,7 @@ class CudaGpu final : public Gpu {
   explicit CudaGpu(int device) : device_(device) {
     Check(cudaSetDevice(device));
     Check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
-    // A block gets more than 48 KiB of shared memory only on request.
-    Check(cudaFuncSetAttribute(Run<AddRowsKernel>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               sizeof(AddRowsKernel::Shared)));
+    LoadKernels(static_cast<AnyKernel*>(nullptr));
   }
   ~CudaGpu() override {
     if (stream_ != nullptr) cudaStreamDestroy(stream_);
@@ -67,6 +67,15 @@ class CudaGpu final : public Gpu {
   }
 
  private:
+  // A block gets more than 48 KiB of shared memory only on request. Asking also loads the kernel,
+  // which at its first launch could wait for a collective that never ends.
+  template <typename... Kernel>
+  void LoadKernels(std::variant<Kernel...>* /*types*/) {
+    (Check(cudaFuncSetAttribute(Run<Kernel>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                sizeof(typename Kernel::Shared))),
+     ...);
+  }
+
   template <typename Kernel>
   void LaunchKernel(const Kernel& kernel, uint32_t blocks) {
     void* arguments[] = {const_cast<Kernel*>(&kernel)};
@@ -93,7 +102,16 @@ class CudaGpu final : public Gpu {
 
 int CountGpus() {
   int count = 0;
-  return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
+  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
+  int driver = 0;
+  if (cudaDriverGetVersion(&driver) == cudaSuccess && driver > 0 &&
+      driver / 1000 < CUDART_VERSION / 1000) {
+    std::fprintf(
+        stderr,
+        "muster: the GPUs are unusable: their driver has CUDA %d, and this build needs %d\n",
+        driver / 1000, CUDART_VERSION / 1000);
+  }
+  return 0;
 }
 
 absl::StatusOr<std::shared_ptr<Gpu>> OpenGpu(int device) {

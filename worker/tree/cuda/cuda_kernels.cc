@@ -17,7 +17,7 @@ namespace {
 constexpr uint64_t kHistogramBlocks = 1024;
 constexpr uint64_t kMinHistogramBlockRows = 4096;
 
-// The longest list of jobs. CUDA copies up to 64 KiB without waiting for the stream.
+// The longest list of jobs.
 constexpr size_t kJobBytes = 64 << 10;
 static_assert(kMaxRoundWidth * std::max({sizeof(PartitionKernel::Job), 2 * sizeof(HistogramJob),
                                          2 * sizeof(SearchJob)}) <=
@@ -57,6 +57,7 @@ class CudaKernels final : public Kernels {
     for (uint32_t*& order : order_) order = arrays_.New<uint32_t>(rows_);
     sides_ = arrays_.New<SideCounts>(inputs.max_round_width);
     host_sides_ = arrays_.NewPinned<SideCounts>(inputs.max_round_width);
+    host_searches_ = arrays_.NewPinned<SearchJob>(nodes);
     slots_ = arrays_.New<FeatureSlot>(inputs.features.size());
     built_ = arrays_.New<FeatureSlot>(held);
     owned_ = arrays_.New<FeatureSlot>(held);
@@ -166,7 +167,9 @@ class CudaKernels final : public Kernels {
 
   void FindSplits(std::span<const SearchJob> jobs, const LeafFormulas& formulas,
                   SplitChoice* best) override {
-    const SearchJob* sent = Send(jobs).jobs;
+    // A copy from ordinary memory may wait for the stream, and a collective has just been queued.
+    std::ranges::copy(jobs, host_searches_);
+    const SearchJob* sent = Send<SearchJob>({host_searches_, jobs.size()}).jobs;
     const auto features = static_cast<int>(inputs_.layout.owned().size());
     gpu_.Launch(SearchFeatureKernel{sent, owned_, features, formulas, inputs_.layout.block_size(),
                                     running_rows_, found_},
@@ -281,6 +284,7 @@ class CudaKernels final : public Kernels {
 
   // Pinned.
   SideCounts* host_sides_;
+  SearchJob* host_searches_;
   std::byte* download_ = nullptr;
 
   // In the GPU's memory.

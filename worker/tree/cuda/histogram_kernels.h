@@ -75,8 +75,8 @@ struct AddRowsKernel {
   static constexpr int kThreads = 512;
   static constexpr int kTileWidth = 16;
 
-  // Shared memory has no 64-bit atomic addition, so a sum is two words and a carry. On a narrow
-  // scale the high word seldom changes.
+  // Shared memory has no native 64-bit atomic addition, so a sum is two words and a carry. On a
+  // narrow scale the high word seldom changes.
   struct SplitWords {
     uint32_t low[kTileWidth * kByteBins];
     uint32_t high[kTileWidth * kByteBins];
@@ -125,6 +125,12 @@ struct AddRowsKernel {
     const auto* tile_rows = reinterpret_cast<const RowBins*>(tiled_bins + tile.offset);
     const uint32_t* order = job.order();
 
+    uint32_t chosen = 0;
+    for (int f = 0; f < tile.width; ++f) {
+      if (round.slots[tile_features[tile.first + f]].num_bins > 0) chosen |= 1U << f;
+    }
+    if (chosen == 0) return;
+
     block.Phase([&](int thread) {
       for (int i = thread; i < tile.width * kByteBins; i += kThreads) {
         shared.gradient.low[i] = shared.gradient.high[i] = 0;
@@ -138,8 +144,10 @@ struct AddRowsKernel {
         const GradientSum value = Quantize(derivatives[row], scale);
         // Threads start on different features, so that a common bin is not fought over.
         for (int step = 0, f = thread % tile.width; step < tile.width; ++step) {
-          shared.gradient.Add(f * kByteBins + bins[f], value.gradient);
-          shared.hessian.Add(f * kByteBins + bins[f], value.hessian);
+          if ((chosen >> f & 1) != 0) {
+            shared.gradient.Add(f * kByteBins + bins[f], value.gradient);
+            shared.hessian.Add(f * kByteBins + bins[f], value.hessian);
+          }
           f = f + 1 < tile.width ? f + 1 : 0;
         }
       }
@@ -149,7 +157,7 @@ struct AddRowsKernel {
         const GradientSum sum{shared.gradient.Get(i), shared.hessian.Get(i)};
         if (sum.gradient == 0 && sum.hessian == 0) continue;
         const FeatureSlot& slot = round.slots[tile_features[tile.first + i / kByteBins]];
-        if (slot.num_bins > 0) AtomicAdd(round.Bins(job, slot)[i % kByteBins], sum);
+        AtomicAdd(round.Bins(job, slot)[i % kByteBins], sum);
       }
     });
   }

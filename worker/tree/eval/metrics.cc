@@ -37,6 +37,7 @@ double RowLoss(Metric::Kind metric, const Loss& loss, double score, double label
       return label / mean + Log(mean);
     case kTweedie: {
       const double power = loss.tweedie_variance_power;
+      if (power == 1) return mean - label * Log(mean);
       return Exp((2 - power) * Log(mean)) / (2 - power) -
              label * Exp((1 - power) * Log(mean)) / (1 - power);
     }

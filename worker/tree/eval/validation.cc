@@ -1,5 +1,6 @@
 #include "worker/tree/eval/validation.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "common/status.h"
@@ -29,10 +30,11 @@ void Validation::Add(int output, const BinnedTree& tree) {
   }
 }
 
-absl::StatusOr<std::vector<MetricValue>> Validation::Evaluate(Communicator& ranks) {
+absl::StatusOr<std::vector<MetricValue>> Validation::Evaluate(Communicator& ranks, size_t metrics) {
   std::vector<MetricValue> values;
   for (Set& set : sets_) {
-    for (const Metric metric : params_.metrics) {
+    for (const Metric metric :
+         std::span(params_.metrics).first(std::min(metrics, params_.metrics.size()))) {
       MUSTER_ASSIGN_OR_RETURN(const double value, Evaluate(set, metric, ranks));
       values.push_back({set.prefix + MetricName(metric), value});
     }

@@ -32,9 +32,9 @@ class Validation {
   bool empty() const { return sets_.empty(); }
   void Add(int output, const BinnedTree& tree);
 
-  // Each set's metrics in the parameters' order, with the training rows last. Every rank of the
-  // host communicator calls it.
-  absl::StatusOr<std::vector<MetricValue>> Evaluate(Communicator& ranks);
+  // Each set's first `metrics` metrics in the parameters' order, with the training rows last. Every
+  // rank of the host communicator calls it.
+  absl::StatusOr<std::vector<MetricValue>> Evaluate(Communicator& ranks, size_t metrics);
 
  private:
   struct Set {

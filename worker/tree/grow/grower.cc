@@ -1,6 +1,7 @@
 #include "worker/tree/grow/grower.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 #include "common/status.h"
@@ -168,6 +169,7 @@ absl::Status Grower::SearchNodes(Growth& growth, std::span<const Search> searche
   const size_t owner_stride = builds.size() * block;
   device.kernels.BuildHistograms(builds, owner_stride);
   if (exchange) {
+    MUSTER_RETURN_IF_ERROR(device.kernels.status());
     const std::vector<size_t> counts(device.rows.size(), 2 * owner_stride);
     MUSTER_RETURN_IF_ERROR(device.rows.ReduceScatter(outgoing_, incoming_, counts, DataType::kInt64,
                                                      ReduceOp::kSum, device.kernels.stream()));
@@ -190,6 +192,8 @@ absl::Status Grower::SearchNodes(Growth& growth, std::span<const Search> searche
 absl::StatusOr<std::vector<SplitChoice>> Grower::ReduceSplits(size_t nodes) {
   const MeshDevice& device = parts_.device;
   const int ranks = device.world.size();
+  // After a failure the records are junk, which the other ranks must not act on.
+  MUSTER_RETURN_IF_ERROR(device.kernels.status());
   MUSTER_RETURN_IF_ERROR(
       GatherRecords(device.world, own_splits_, all_splits_, nodes, device.kernels.stream()));
   const void* all = device.kernels.Download(all_splits_, ranks * nodes * sizeof(SplitChoice));
@@ -207,6 +211,11 @@ absl::StatusOr<Tree> Grower::FinishTree(const Growth& growth) {
     for (int leaf = 0; leaf < leaves; ++leaf) settled.tree.leaves[leaf].value = values[leaf];
   }
   settled.Shrink(parts_.params.learning_rate);
+  for (const Tree::Leaf& leaf : settled.tree.leaves) {
+    if (std::abs(leaf.value) < 1e300) continue;
+    return absl::OutOfRangeError(
+        "a leaf's value overflowed: lower learning_rate or raise lambda_l2");
+  }
   parts_.device.kernels.FinishTree(settled.parts, leaves, leaf_rows_);
   MUSTER_ASSIGN_OR_RETURN(const int64_t* rows, parts_.device.SumOverRowBlocks(leaf_rows_, leaves));
   settled.SetLeafRows({rows, static_cast<size_t>(leaves)});

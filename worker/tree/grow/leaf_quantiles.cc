@@ -14,10 +14,10 @@ struct Targets {
 
 Targets TargetsFor(int64_t leaf_weight, const QuantileRequest& request) {
   if (request.row_weight == 0) {
-    const auto reached =
-        static_cast<int64_t>(std::ceil(request.quantile * static_cast<double>(leaf_weight)));
-    const int64_t before = std::min(reached, leaf_weight) - 1;
-    return {{before, before}, 0};
+    const double share = request.quantile * static_cast<double>(leaf_weight);
+    const auto reaching = static_cast<int64_t>(std::ceil(share)) - 1;
+    const auto exceeding = static_cast<int64_t>(share);
+    return {{std::min(reaching, leaf_weight - 1), std::min(exceeding, leaf_weight - 1)}, 0.5};
   }
   const int64_t last = leaf_weight / request.row_weight - 1;
   const double position = request.quantile * static_cast<double>(last);

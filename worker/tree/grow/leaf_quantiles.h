@@ -20,7 +20,8 @@ struct QuantileRequest {
 };
 
 // Each leaf's quantile of label - score, over its rows on all ranks. Without weights it is
-// interpolated between two rows; with them it is the first at which their sum reaches its share.
+// interpolated between two rows. With them it is the row at which their sum passes its share, or
+// the mean of the two rows that the share falls between.
 absl::StatusOr<std::vector<double>> FindLeafQuantiles(const MeshDevice& device,
                                                       const QuantileRequest& request);
 

@@ -34,6 +34,7 @@ struct MeshDevice {
   // Sums `count` records of nothing but int64_t along the row axis, and returns them on the host.
   template <typename T>
   absl::StatusOr<const T*> SumOverRowBlocks(T* records, size_t count) const {
+    MUSTER_RETURN_IF_ERROR(kernels.status());
     MUSTER_RETURN_IF_ERROR(rows.AllReduce(records, records, count * sizeof(T) / sizeof(int64_t),
                                           DataType::kInt64, ReduceOp::kSum, kernels.stream()));
     const void* sums = kernels.Download(records, count * sizeof(T));

@@ -26,7 +26,7 @@ Tree::Split OnValues(const SplitChoice& choice, const FeatureBins& bins) {
 
 SettledTree::SettledTree(const SplitTree& grown, const LeafFormulas& formulas,
                          std::span<const FeatureBins> features) {
-  const std::vector<SplitTree::Step> steps = grown.Replay();
+  const std::vector<SplitTree::Step>& steps = grown.steps();
   tree.splits.resize(steps.size());
   tree.leaves.resize(steps.size() + 1);
   std::vector<LeafPart> open(steps.size() + 1);

@@ -1,7 +1,6 @@
 #include "worker/tree/grow/split_tree.h"
 
 #include <algorithm>
-#include <queue>
 
 #include "worker/tree/sampling.h"
 
@@ -10,6 +9,7 @@ namespace muster {
 void SplitTree::SetSplit(int node, const SplitChoice& choice, double gain) {
   nodes_[node].choice = choice;
   nodes_[node].gain = gain;
+  if (node == 0) candidates_.insert({gain, {0, 0}});
 }
 
 int SplitTree::Expand(int node, const LeafFormulas& formulas, int monotone) {
@@ -35,44 +35,41 @@ int SplitTree::Expand(int node, const LeafFormulas& formulas, int monotone) {
   return left_id;
 }
 
-std::vector<SplitTree::Step> SplitTree::Replay() const {
-  struct Candidate {
-    double gain;
-    Step step;
-    bool operator<(const Candidate& other) const {
-      return gain < other.gain || (gain == other.gain && step.leaf > other.step.leaf);
-    }
-  };
-  std::priority_queue<Candidate> queue;
-  const auto offer = [&](int node, int leaf) {
-    if (nodes_[node].choice.split.found()) queue.push({nodes_[node].gain, {node, leaf}});
-  };
-  std::vector<Step> steps;
-  offer(0, 0);
-  while (!queue.empty() && std::ssize(steps) < max_splits_) {
-    const Step step = steps.emplace_back(queue.top().step);
-    queue.pop();
-    if (const Node& node = nodes_[step.node]; node.expanded()) {
-      offer(node.left_child, step.leaf);
-      offer(node.left_child + 1, static_cast<int>(steps.size()));
-    }
+void SplitTree::OfferChildren(Step step, int number, std::set<Candidate>& candidates) const {
+  const int left = nodes_[step.node].left_child;
+  for (const Step child : {Step{left, step.leaf}, Step{left + 1, number}}) {
+    const Node& node = nodes_[child.node];
+    if (node.choice.split.found()) candidates.insert({node.gain, child});
   }
-  return steps;
 }
 
-SplitTree::Round SplitTree::PlanRound(int max_width, int caution) const {
-  const std::vector<Step> steps = Replay();
-  Round round;
-  for (const Step& step : steps) {
-    if (!nodes_[step.node].expanded()) round.nodes.push_back(step.node);
+SplitTree::Round SplitTree::PlanRound(int max_width, int caution) {
+  while (std::ssize(steps_) < max_splits_ && !candidates_.empty() &&
+         nodes_[candidates_.begin()->step.node].expanded()) {
+    steps_.push_back(candidates_.extract(candidates_.begin()).value().step);
+    OfferChildren(steps_.back(), static_cast<int>(steps_.size()), candidates_);
+  }
+
+  // Growth goes on in thought, as if no unexpanded node had a child worth splitting.
+  Round round{.last = std::ssize(steps_) + 1 == max_splits_};
+  auto splits = static_cast<int>(steps_.size());
+  auto next = candidates_.begin();
+  std::set<Candidate> later;
+  while (splits < max_splits_ && std::ssize(round.nodes) < max_width &&
+         (next != candidates_.end() || !later.empty())) {
+    const bool is_later = next == candidates_.end() || (!later.empty() && *later.begin() < *next);
+    const Step step = is_later ? later.extract(later.begin()).value().step : (next++)->step;
+    ++splits;
+    if (nodes_[step.node].expanded()) {
+      OfferChildren(step, splits, later);
+    } else {
+      round.nodes.push_back(step.node);
+    }
   }
   // The first node is certain to be in the tree. The others may yet be displaced by children not
   // seen, so a round spends only a share of the splits that are left.
-  const int unspent = max_splits_ - static_cast<int>(steps.size() - round.nodes.size());
-  const int width = std::min((unspent + caution - 1) / caution, max_width);
-  round.last = unspent == 1 && !round.nodes.empty() && round.nodes[0] == steps.back().node &&
-               std::ssize(steps) == max_splits_;
-  if (std::ssize(round.nodes) > width) round.nodes.resize(width);
+  const size_t unspent = max_splits_ - splits + round.nodes.size();
+  round.nodes.resize(std::min(round.nodes.size(), (unspent + caution - 1) / caution));
   return round;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <vector>
 
 #include "worker/tree/split/leaf_formulas.h"
@@ -46,15 +47,29 @@ class SplitTree {
     bool last = false;       // The tree will be settled whatever their children hold.
   };
   // Expands at most 1 / caution of the splits that remain: more rounds, but fewer splits in vain.
-  Round PlanRound(int max_width, int caution) const;
+  Round PlanRound(int max_width, int caution);
 
-  // Best-first growth over the splits found so far, passing over the children of unexpanded nodes.
-  // Once the tree is settled, these are its splits in order.
-  std::vector<Step> Replay() const;
+  // The splits that are certain, in order. Once the tree is settled, that is all of them.
+  const std::vector<Step>& steps() const { return steps_; }
 
  private:
+  struct Candidate {
+    double gain;
+    Step step;
+
+    // The one that best-first growth splits first is the lesser.
+    bool operator<(const Candidate& other) const {
+      return gain > other.gain || (gain == other.gain && step.leaf < other.step.leaf);
+    }
+  };
+
+  // `step` is an expanded node's, and is split number `number`, from 1.
+  void OfferChildren(Step step, int number, std::set<Candidate>& candidates) const;
+
   int max_splits_;
   std::vector<Node> nodes_;
+  std::vector<Step> steps_;
+  std::set<Candidate> candidates_;  // The leaves after those steps that can be split.
 };
 
 }  // namespace muster

@@ -47,7 +47,6 @@ using enum Metric::Kind;
 
 bool Suits(Metric::Kind metric, Objective objective) {
   switch (metric) {
-    case kAuc:
     case kBinaryLogloss:
     case kBinaryError:
     case kCrossEntropy:

@@ -111,7 +111,7 @@ void ReadLoss(Reader& in, TrainParams& params) {
   in.Read("sigmoid", loss.sigmoid, kPositive);
   in.Read("poisson_max_delta_step", loss.poisson_max_delta_step, kPositive);
   in.Read("tweedie_variance_power", loss.tweedie_variance_power,
-          {1 + 1e-9, 2 - 1e-9, " between 1 and 2 (use poisson for 1, and gamma for 2)"});
+          {1, 2 - 1e-9, " of at least 1 and below 2"});
   in.Read("lambdarank_truncation_level", loss.lambdarank_truncation_level, kPositive);
   in.Read("lambdarank_norm", loss.lambdarank_norm);
   in.Read("boost_from_average", params.boost_from_average);
@@ -225,7 +225,10 @@ void ReadEvaluation(Reader& in, TrainParams& params) {
   in.Read("early_stopping_min_delta", params.early_stopping_min_delta, kNotNegative);
   in.Read("first_metric_only", params.first_metric_only);
   // A default metric after the first is one that LightGBM would not have watched.
-  if (!chosen && kinds->size() > 1) params.first_metric_only = true;
+  if (!chosen && kinds->size() > 1) {
+    params.first_metric_only = true;
+    params.metrics_each_round = 1;
+  }
   if (params.early_stopping_round > 0 && params.metrics.empty()) {
     in.Refuse(InvalidArgument("early_stopping_round needs a metric"));
   }

@@ -141,7 +141,7 @@ class LeafFormulas {
 };
 
 // Histograms hold no counts. As in LightGBM, a bin's rows are estimated from its share of the
-// node's hessian.
+// node's hessian, and halves round up.
 class RowEstimate {
  public:
   MUSTER_HOST_DEVICE explicit RowEstimate(Side node)
@@ -149,7 +149,7 @@ class RowEstimate {
                                             : 0) {}
 
   MUSTER_HOST_DEVICE int64_t operator()(int64_t hessian) const {
-    return RoundToInt(ToDouble(hessian) * rows_per_unit_);
+    return RoundToInt(ToDouble(hessian) * rows_per_unit_ + 0x1p-30);
   }
 
  private:
