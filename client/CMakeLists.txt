@@ -12,7 +12,6 @@ muster_library(muster_client
     json_output.cc
     local_workers.cc
     mesh_command.cc
-    model_file.cc
     predict_command.cc
     progress_display.cc
     table.cc

@@ -5,10 +5,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "client/model_file.h"
 #include "common/atomic_file.h"
 #include "common/printable.h"
 #include "common/status.h"
+#include "worker/daemon/model_file.h"
 #include "worker/tree/model/importance.h"
 
 namespace muster {

@@ -8,9 +8,9 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include "client/csv_output.h"
-#include "client/model_file.h"
 #include "common/atomic_file.h"
 #include "common/status.h"
+#include "worker/daemon/model_file.h"
 #include "worker/data/feature_reader.h"
 #include "worker/tree/model/explainer.h"
 #include "worker/tree/model/predictor.h"

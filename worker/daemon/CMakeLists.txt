@@ -7,6 +7,7 @@ muster_library(muster_daemon
     device.cc
     job_reporter.cc
     job_runner.cc
+    model_file.cc
     operation.cc
     process.cc
     supervisor.cc

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <optional>
 #include <utility>
 
 #include <oneapi/tbb/global_control.h>
@@ -12,6 +13,7 @@
 #include "common/status.h"
 #include "proto/convert.h"
 #include "worker/daemon/job_mesh.h"
+#include "worker/daemon/model_file.h"
 #include "worker/data/load.h"
 #include "worker/tree/model/model_text.h"
 #include "worker/tree/params.h"
@@ -73,12 +75,20 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, World& world, JobReporter& re
   MUSTER_ASSIGN_OR_RETURN(const TrainingMesh mesh,
                           OpenMesh(matrix, world, gpu != nullptr ? Memory::kCuda : Memory::kHost));
 
-  const LoadOptions load = {.label_kind = params.label_kind(),
-                            .num_class = params.num_class,
-                            .binning = params.binning,
-                            .row_blocks = mesh.rows.size(),
-                            .row_block = mesh.rows.rank(),
-                            .interrupted = [&] { return world.status(); }};
+  std::optional<Model> base;
+  if (!spec.input_model().empty()) {
+    MUSTER_ASSIGN_OR_RETURN(base, ReadBaseModel(spec.input_model()));
+  }
+  LoadOptions load = {.label_kind = params.label_kind(),
+                      .num_class = params.num_class,
+                      .binning = params.binning,
+                      .row_blocks = mesh.rows.size(),
+                      .row_block = mesh.rows.rank(),
+                      .interrupted = [&] { return world.status(); }};
+  if (base) load.base = AsBase(*base);
+  load.training_bytes = [&](const ShardSize& size) {
+    return HostBytesToTrain(size, params, mesh, gpu != nullptr);
+  };
   MUSTER_ASSIGN_OR_RETURN(Dataset data, LoadDataset(SourceOf(spec), load, mesh.host_world));
   const Instant loaded = Now();
 
@@ -86,6 +96,7 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, World& world, JobReporter& re
   v1::Progress progress;
   progress.set_rows(data.train.table_rows);
   progress.set_features(static_cast<int>(data.features.size()));
+  progress.mutable_notes()->Add(data.notes.begin(), data.notes.end());
   progress.set_total_rounds(params.num_iterations);
   progress.set_load_seconds(ToSeconds(loaded - start));
   if (reports) reporter.PostProgress(progress);
@@ -96,7 +107,8 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, World& world, JobReporter& re
     if (reports) reporter.PostProgress(progress);
     return world.status();
   };
-  MUSTER_ASSIGN_OR_RETURN(const TrainResult result, Train(data, params, mesh, gpu, on_round));
+  MUSTER_ASSIGN_OR_RETURN(const TrainResult result, Train(data, params, mesh, gpu, on_round,
+                                                          {.base = base ? &*base : nullptr}));
   if (!reports) return absl::OkStatus();
 
   progress.set_train_seconds(ToSeconds(Now() - loaded));

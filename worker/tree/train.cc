@@ -202,7 +202,7 @@ absl::StatusOr<TrainResult> Train(const Dataset& data, const TrainParams& given,
                           SummarizeLabels(data.train, params, counted, mesh.host_world));
 
   HistogramLayout layout(data.features, params.monotone_constraints, place);
-  const GrowthPlan plan(params, layout);
+  const GrowthPlan plan(params, layout.capacity(), layout.owners());
   const KernelInputs inputs{
       data.train,    labels.weights.empty() ? data.train.weights : labels.weights,
       data.features, layout,
@@ -231,6 +231,20 @@ absl::StatusOr<TrainResult> Train(const Dataset& data, const TrainParams& given,
   if (start.base != nullptr) result.model.trees = start.base->trees;
   std::ranges::move(start.trees, std::back_inserter(result.model.trees));
   return result;
+}
+
+int64_t HostBytesToTrain(const ShardSize& size, const TrainParams& params, const TrainingMesh& mesh,
+                         bool on_gpu) {
+  const MeshPlace place = PlaceIn(mesh);
+  const int64_t tiles =
+      (size.rows * size.dense_features + 2 * size.nonzeros) / place.feature_blocks;
+  if (on_gpu) return tiles;
+  // Scores, gradients in one or both forms, and the two orders of the partition.
+  const int64_t row_bytes =
+      8 * size.num_outputs + 28 + (params.loss.has_quantile_leaves() ? 16 : 0);
+  const size_t block = 1 + size.total_bins / mesh.world.size();
+  const GrowthPlan plan(params, block, place.row_blocks);
+  return tiles + size.rows * row_bytes + plan.total_blocks * block * sizeof(GradientSum);
 }
 
 }  // namespace muster

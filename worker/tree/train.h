@@ -56,4 +56,8 @@ absl::StatusOr<TrainResult> Train(const Dataset& data, const TrainParams& params
                                   const TrainingMesh& mesh, Gpu* gpu, const RoundCallback& on_round,
                                   TrainStart start = {});
 
+// An estimate of the host memory that Train needs on this rank, besides the data set.
+int64_t HostBytesToTrain(const ShardSize& size, const TrainParams& params, const TrainingMesh& mesh,
+                         bool on_gpu);
+
 }  // namespace muster

@@ -10,16 +10,17 @@
 
 namespace muster {
 
-GrowthPlan::GrowthPlan(const TrainParams& params, const HistogramLayout& layout) {
+GrowthPlan::GrowthPlan(const TrainParams& params, size_t block_entries, int owners) {
   // An expanded node needs two blocks of the pool and, between row blocks, room to exchange two.
-  const int exchange_blocks = layout.owners() > 1 ? 2 * (layout.owners() + 1) : 0;
+  const int exchange_blocks = owners > 1 ? 2 * (owners + 1) : 0;
   const double affordable =
-      params.histogram_pool_size * 0x1p20 / (layout.capacity() * sizeof(GradientSum));
+      params.histogram_pool_size * 0x1p20 / (block_entries * sizeof(GradientSum));
   const auto budget = static_cast<int>(affordable < 0 ? 0x1p30 : std::min(affordable, 0x1p30));
   max_width = std::clamp(budget / (4 + 2 * exchange_blocks), 1,
                          std::min(kMaxRoundWidth, params.num_leaves / 2));
   pool_blocks = std::clamp(budget - max_width * exchange_blocks, 2 * max_width,
                            params.num_leaves + max_width);
+  total_blocks = pool_blocks + int64_t{max_width} * exchange_blocks;
 }
 
 absl::StatusOr<Grower> Grower::Create(const Parts& parts) {

@@ -19,10 +19,11 @@ namespace muster {
 
 // How the histogram budget is spent. The same on every rank.
 struct GrowthPlan {
-  GrowthPlan(const TrainParams& params, const HistogramLayout& layout);
+  GrowthPlan(const TrainParams& params, size_t block_entries, int owners);
 
   int max_width;  // Nodes expanded in a round.
   int pool_blocks;
+  int64_t total_blocks;  // With those for exchanging.
 };
 
 // Every rank of the mesh makes the same calls and gets the same trees. A round of growth costs one

@@ -1,0 +1,38 @@
+#include "worker/daemon/model_file.h"
+
+#include <functional>
+#include <memory>
+
+#include "common/status.h"
+#include "worker/data/input_file.h"
+#include "worker/tree/model/model_text.h"
+#include "worker/tree/model/predictor.h"
+
+namespace muster {
+
+absl::StatusOr<Model> ReadModel(const std::string& path) {
+  MUSTER_ASSIGN_OR_RETURN(const InputFile file, FindFile(path));
+  std::string buffer;
+  MUSTER_ASSIGN_OR_RETURN(const std::string_view text, file.Read(0, file.size, buffer));
+  absl::StatusOr<Model> model = ParseModel(text);
+  MUSTER_RETURN_IF_ERROR(Annotate(model.status(), path));
+  return model;
+}
+
+absl::StatusOr<Model> ReadBaseModel(const std::string& path) {
+  MUSTER_ASSIGN_OR_RETURN(Model model, ReadModel(path));
+  if (model.is_random_forest)
+    return InvalidArgument("%s: cannot add trees to a random forest", path);
+  if (!model.foreign_objective.empty()) {
+    return InvalidArgument("%s: cannot add trees for the objective '%s'", path,
+                           model.foreign_objective);
+  }
+  return model;
+}
+
+BaseModel AsBase(const Model& model) {
+  return {model.schema, model.outputs,
+          std::bind_front(&Predictor::RawScores, std::make_shared<const Predictor>(model))};
+}
+
+}  // namespace muster
