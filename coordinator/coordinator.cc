@@ -63,6 +63,11 @@ absl::Status Coordinator::Register(MemberLink& link, const v1::Registration& reg
   if (is_new) {
     MUSTER_ASSIGN_OR_RETURN(member, membership_.Add(registration));
   }
+  // A token is checked against the role that is asked for, and an incarnation is no secret.
+  if (member->is_worker() != registration.has_worker() ||
+      member->registration.join().world() != registration.join().world()) {
+    return InvalidArgument("the incarnation belongs to a member in another role or world");
+  }
   const bool joins = is_new && !member->is_worker();
   if (absl::Status refusal = joins ? worlds_.CheckJoin(*member) : absl::OkStatus(); !refusal.ok()) {
     membership_.Remove(*member, refusal);

@@ -47,6 +47,11 @@ absl::StatusOr<Group::Step*> Group::FindStep(const v1::Exchange& request) {
   }
 
   if (!steps_.contains(request.step())) {
+    constexpr size_t kMaxSteps = 64;
+    if (steps_.size() == kMaxSteps) {
+      return Error(absl::StatusCode::kResourceExhausted, "an attempt has at most %d steps",
+                   kMaxSteps);
+    }
     const int givers = kind == v1::Exchange::KIND_BROADCAST ? 1 : ranks_.size();
     steps_.emplace(request.step(), Step{kind, std::vector<std::string>(givers), RollCall(givers)});
   }

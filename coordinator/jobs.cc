@@ -12,6 +12,8 @@
 namespace muster::coordinator {
 namespace {
 
+constexpr size_t kMaxQueuedJobs = 1000;
+
 absl::Status CheckSpec(const v1::JobSpec& spec) {
   if (spec.data().empty()) return InvalidArgument("a job needs data");
   for (const auto* paths : {&spec.data(), &spec.valid()}) {
@@ -67,6 +69,9 @@ absl::StatusOr<Jobs::Entry*> Jobs::Submit(const v1::SubmitJobRequest& request) {
   if (const absl::StatusOr<Entry*> existing = Find(id); existing.ok()) {
     if (MessageDifferencer::Equals((*existing)->job.spec(), request.spec())) return *existing;
     return Error(absl::StatusCode::kAlreadyExists, "job %s exists, with another spec", id);
+  }
+  if (queue_.size() >= kMaxQueuedJobs) {
+    return Error(absl::StatusCode::kResourceExhausted, "%d jobs are queued already", queue_.size());
   }
 
   v1::Job job;

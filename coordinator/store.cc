@@ -10,6 +10,11 @@ absl::Status Store::Serve(const v1::StoreRequest& request, const Answer& answer,
     answer.SendAndKeep(outcome.reply);
     Wake(request.key());
   } else if (request.get_within_ms() > 0 && outcome.reply.empty()) {
+    constexpr size_t kMaxWaits = 1 << 20;
+    if (waits_.size() == kMaxWaits) {
+      return Error(absl::StatusCode::kResourceExhausted, "%d calls wait for keys already",
+                   kMaxWaits);
+    }
     waits_.emplace(request.key(), Wait{answer, now + WaitOf(request)});
   } else {
     answer.Send(outcome.reply);
