@@ -31,11 +31,13 @@ struct WorkerArguments {
   std::string zone;
   std::string rack;
   std::string bind;
+  std::vector<std::string> data_roots;
+  std::vector<std::string> data_paths;
   std::string nccl_library = CommunicatorOptions().nccl_library;
 };
 
 // Supervises this node's workers until SIGINT or SIGTERM.
-absl::Status RunWorker(const WorkerArguments& arguments);
+absl::Status RunWorker(const WorkerArguments& typed);
 
 struct TrainArguments {
   std::vector<std::string> data;

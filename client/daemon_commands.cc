@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <filesystem>
 #include <iostream>
 #include <utility>
 
@@ -40,6 +41,21 @@ void AllowAllDescriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// Follows links once, so that every process of the worker has the same roots.
+absl::StatusOr<WorkerArguments> SettleDataRoots(WorkerArguments arguments) {
+  namespace fs = std::filesystem;
+  if (arguments.data_roots.empty() && arguments.data_paths.empty()) arguments.data_roots = {"."};
+  for (std::string& root : arguments.data_roots) {
+    if (std::error_code ignored; !fs::is_directory(root, ignored)) {
+      return InvalidArgument("--data-root %s is not a folder", root);
+    }
+    root = fs::canonical(root);
+    if (root == "/")
+      return InvalidArgument("jobs may not read all of /: give a narrower --data-root");
+  }
+  return arguments;
+}
+
 }  // namespace
 
 absl::Status RunCoordinator(const CoordinatorArguments& arguments) {
@@ -60,7 +76,8 @@ absl::Status RunCoordinator(const CoordinatorArguments& arguments) {
   return absl::OkStatus();
 }
 
-absl::Status RunWorker(const WorkerArguments& arguments) {
+absl::Status RunWorker(const WorkerArguments& typed) {
+  MUSTER_ASSIGN_OR_RETURN(const WorkerArguments arguments, SettleDataRoots(typed));
   MUSTER_ASSIGN_OR_RETURN(const DeviceChoice device, ParseDeviceChoice(arguments.device));
   if (!arguments.bind.empty()) {
     MUSTER_RETURN_IF_ERROR(Annotate(CheckLocalHost(arguments.bind), "--bind"));
@@ -73,6 +90,7 @@ absl::Status RunWorker(const WorkerArguments& arguments) {
   Log("starting workers on %s, for the coordinator at %s",
       gpus.empty() ? "the CPUs" : absl::StrFormat("%d GPUs", gpus.size()),
       arguments.coordinator.address);
+  for (const std::string& root : arguments.data_roots) Log("jobs may read under %s", root);
 
   // One broken GPU does not take the node's others out of service.
   std::atomic<int> working = options.slots;

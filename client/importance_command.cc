@@ -40,7 +40,7 @@ std::string AsJson(const std::vector<FeatureImportance>& importances, const Tabl
 }  // namespace
 
 absl::Status RunImportance(const ImportanceOptions& options) {
-  MUSTER_ASSIGN_OR_RETURN(const Model model, ReadModel(options.model));
+  MUSTER_ASSIGN_OR_RETURN(const Model model, ReadModel(options.model, DataRoots::Anywhere()));
   std::vector<FeatureImportance> importances = Importances(model);
   std::ranges::stable_sort(importances, std::greater(), &FeatureImportance::gain);
   return WriteFileAtomically("/dev/stdout",

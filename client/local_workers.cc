@@ -23,8 +23,9 @@ absl::StatusOr<std::unique_ptr<LocalWorkers>> LocalWorkers::Start(
   MUSTER_ASSIGN_OR_RETURN(const Address coordinator, arguments.coordinator.Check());
   MUSTER_ASSIGN_OR_RETURN(
       workers->worker_,
-      Worker::Create({.member = {.coordinator = coordinator,
-                                 .credentials = arguments.coordinator.credentials}}));
+      Worker::Create(
+          {.member = {.coordinator = coordinator, .credentials = arguments.coordinator.credentials},
+           .data_paths = arguments.data_paths}));
   // Whatever stops it early also fails its job, which is how the user hears of it.
   workers->thread_ = std::jthread([&worker = *workers->worker_] { worker.Run().IgnoreError(); });
   return workers;

@@ -149,6 +149,14 @@ void AddWorkerOptions(CLI::App& app, WorkerArguments& arguments) {
       ->type_name("IP")
       ->envname("MUSTER_BIND");
   AddNcclOption(app, arguments.nccl_library);
+  AddRepeated(app, "--data-root", arguments.data_roots, "Jobs read only here; default: this folder")
+      ->type_name("DIR")
+      ->envname("MUSTER_DATA_ROOT")
+      ->group("Security");
+  AddRepeated(app, "--data-path", arguments.data_paths,
+              "Allow just this input, as a local train does")
+      ->type_name("PATH")
+      ->group("Security");
 }
 
 void AddWorker(CLI::App& muster, Action& action) {

@@ -107,7 +107,7 @@ absl::Status WriteResults(FeatureReader& reader, const Results& results, AtomicF
 absl::Status Predict(const PredictOptions& options) {
   const std::string path = options.output.empty() ? "/dev/stdout" : options.output;
   MUSTER_RETURN_IF_ERROR(CheckWritable(path));
-  MUSTER_ASSIGN_OR_RETURN(const Model model, ReadModel(options.model));
+  MUSTER_ASSIGN_OR_RETURN(const Model model, ReadModel(options.model, DataRoots::Anywhere()));
   const absl::StatusOr<Results> results =
       options.contributions ? Contributions(model) : Scores(model, options.raw);
   MUSTER_RETURN_IF_ERROR(Annotate(results.status(), options.model));

@@ -50,6 +50,13 @@ absl::StatusOr<std::vector<int>> ChooseGpus(const DeviceChoice& device, int work
   return gpus;
 }
 
+std::vector<std::string> InputsOf(const v1::JobSpec& spec) {
+  std::vector<std::string> paths(spec.data().begin(), spec.data().end());
+  paths.insert(paths.end(), spec.valid().begin(), spec.valid().end());
+  if (!spec.input_model().empty()) paths.push_back(spec.input_model());
+  return paths;
+}
+
 absl::Status TrainLocally(const TrainArguments& arguments, const DeviceChoice& device,
                           v1::JobSpec spec) {
   if (spec.workers() > kMaxLocalWorkers) {
@@ -74,10 +81,11 @@ absl::Status TrainLocally(const TrainArguments& arguments, const DeviceChoice& d
     loss.Update(error);
     client.Cancel(id).IgnoreError();
   };
-  MUSTER_ASSIGN_OR_RETURN(
-      const auto workers,
-      LocalWorkers::Start({.coordinator = contact, .nccl_library = arguments.nccl_library}, gpus,
-                          cpu_workers, on_loss));
+  MUSTER_ASSIGN_OR_RETURN(const auto workers,
+                          LocalWorkers::Start({.coordinator = contact,
+                                               .data_paths = InputsOf(spec),
+                                               .nccl_library = arguments.nccl_library},
+                                              gpus, cpu_workers, on_loss));
   const absl::StatusOr<v1::Job> job = FollowJob(client, id, /*show_queueing=*/false);
   if (job.ok()) return Deliver(client, *job, arguments);
   const std::lock_guard lock(mutex);

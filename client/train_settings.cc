@@ -22,7 +22,7 @@ using Params = std::map<std::string, std::string>;
 constexpr int64_t kMaxConfigBytes = 16 << 20;
 
 absl::StatusOr<Params> ReadConfig(const std::string& path) {
-  const absl::StatusOr<InputFile> file = FindFile(path);
+  const absl::StatusOr<InputFile> file = FindFile(path, DataRoots::Anywhere());
   if (!file.ok()) return InvalidArgument("--config: %s", file.status().message());
   if (file->size > kMaxConfigBytes) return InvalidArgument("--config %s is over 16 MiB", path);
   std::string buffer;

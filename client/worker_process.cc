@@ -33,7 +33,9 @@ absl::Status RunWorkerProcess(const WorkerProcessArguments& arguments) {
                                                      .rack = given.rack,
                                                      .local_address = given.bind,
                                                      .nccl_library = given.nccl_library},
-                                          .threads = given.threads}));
+                                          .threads = given.threads,
+                                          .data_roots = given.data_roots,
+                                          .data_paths = given.data_paths}));
   const absl::Status end = worker->Run();
   if (absl::IsInvalidArgument(end) || absl::IsUnauthenticated(end) ||
       absl::IsPermissionDenied(end)) {
@@ -72,6 +74,8 @@ absl::StatusOr<Supervisor::Options> PlanWorkerProcesses(const WorkerArguments& a
     add("--rack", arguments.rack);
     add("--bind", arguments.bind);
     add("--nccl-library", arguments.nccl_library);
+    for (const std::string& root : arguments.data_roots) add("--data-root", root);
+    for (const std::string& path : arguments.data_paths) add("--data-path", path);
     add("--incarnation", std::to_string(incarnation));
     add("--supervisor", std::to_string(getpid()));
     if (quiet) words.emplace_back("--quiet");

@@ -24,6 +24,8 @@ class DataRoots {
   // For a command that reads its user's own files: refuses nothing.
   static const DataRoots& Anywhere();
 
+  bool confined() const { return confined_; }
+
   // A descriptor for fstat or for its /proc/self/fd entry. Does not open a pipe or a device.
   absl::StatusOr<FileDescriptor> Locate(const std::string& path) const;
   // Opens a regular file for reading.

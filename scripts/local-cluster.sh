@@ -3,6 +3,7 @@
 
 scratch=$(mktemp -d)
 cluster_pids=()
+export MUSTER_HOME=$scratch/.muster  # For the cluster's token.
 
 stop_cluster() {
   ((${#cluster_pids[@]})) || return 0
@@ -25,6 +26,7 @@ start_coordinator() {
 
 # start_worker OPTION...
 start_worker() {
-  "$muster" worker --coordinator "$coordinator" "$@" 2>>"$scratch/cluster.log" &
+  "$muster" worker --coordinator "$coordinator" --data-root "$scratch" "$@" \
+    2>>"$scratch/cluster.log" &
   cluster_pids+=($!)
 }

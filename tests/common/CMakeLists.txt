@@ -1,4 +1,4 @@
-muster_test(atomic_file_test SOURCES atomic_file_test.cc LIBRARIES muster_common)
+muster_test(files_test SOURCES atomic_file_test.cc data_roots_test.cc LIBRARIES muster_common)
 
 muster_test(device_matrix_test
   SOURCES device_matrix_test.cc

@@ -119,9 +119,9 @@ class Cluster:
 
     def start_worker(self) -> Process:
         """Returns the supervisor, which runs in another folder than its clients."""
-        return self.muster.start(
-            "worker", *self.option, "--device", "cpu", "--threads", 1, cwd="/", stderr=None
-        )
+        # The parent holds every test's folder, and a cluster may serve several tests.
+        options = ("--device", "cpu", "--threads", 1, "--data-root", self.muster.folder.parent)
+        return self.muster.start("worker", *self.option, *options, cwd="/", stderr=None)
 
     def add_workers(self, count: int) -> list[Process]:
         expected = len(self.status()["workers"]) + count

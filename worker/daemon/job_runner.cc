@@ -67,7 +67,8 @@ absl::StatusOr<TrainingMesh> OpenMesh(const DeviceMatrix& matrix, World& world, 
   return TrainingMesh{.world = *all, .rows = *rows, .host_world = *host};
 }
 
-absl::Status LoadAndTrain(const v1::JobSpec& spec, World& world, JobReporter& reporter, Gpu* gpu) {
+absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World& world,
+                          JobReporter& reporter, Gpu* gpu) {
   const Instant start = Now();
   MUSTER_ASSIGN_OR_RETURN(const TrainParams params,
                           ParseTrainParams({spec.params().begin(), spec.params().end()}));
@@ -77,13 +78,14 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, World& world, JobReporter& re
 
   std::optional<Model> base;
   if (!spec.input_model().empty()) {
-    MUSTER_ASSIGN_OR_RETURN(base, ReadBaseModel(spec.input_model()));
+    MUSTER_ASSIGN_OR_RETURN(base, ReadBaseModel(spec.input_model(), roots));
   }
   LoadOptions load = {.label_kind = params.label_kind(),
                       .num_class = params.num_class,
                       .binning = params.binning,
                       .row_blocks = mesh.rows.size(),
                       .row_block = mesh.rows.rank(),
+                      .roots = &roots,
                       .interrupted = [&] { return world.status(); }};
   if (base) load.base = AsBase(*base);
   load.training_bytes = [&](const ShardSize& size) {
@@ -120,15 +122,15 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, World& world, JobReporter& re
 
 }  // namespace
 
-absl::Status RunJob(const v1::JobSpec& spec, World& world, JobReporter& reporter, Gpu* gpu,
-                    int max_threads) {
+absl::Status RunJob(const v1::JobSpec& spec, const DataRoots& roots, World& world,
+                    JobReporter& reporter, Gpu* gpu, int max_threads) {
   const int threads = ChooseThreads(spec.threads(), max_threads, world.local_size());
   // An arena alone gets no more threads than there are cores.
   const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
   try {
     // A new arena has room for its caller, so the job stays on the thread that owns the GPU.
     return tbb::task_arena(threads).execute(
-        [&] { return LoadAndTrain(spec, world, reporter, gpu); });
+        [&] { return LoadAndTrain(spec, roots, world, reporter, gpu); });
   } catch (const std::bad_alloc&) {
     return absl::ResourceExhaustedError("out of memory");
   }

@@ -10,8 +10,8 @@
 
 namespace muster {
 
-absl::StatusOr<Model> ReadModel(const std::string& path) {
-  MUSTER_ASSIGN_OR_RETURN(const InputFile file, FindFile(path));
+absl::StatusOr<Model> ReadModel(const std::string& path, const DataRoots& roots) {
+  MUSTER_ASSIGN_OR_RETURN(const InputFile file, FindFile(path, roots));
   std::string buffer;
   MUSTER_ASSIGN_OR_RETURN(const std::string_view text, file.Read(0, file.size, buffer));
   absl::StatusOr<Model> model = ParseModel(text);
@@ -19,8 +19,8 @@ absl::StatusOr<Model> ReadModel(const std::string& path) {
   return model;
 }
 
-absl::StatusOr<Model> ReadBaseModel(const std::string& path) {
-  MUSTER_ASSIGN_OR_RETURN(Model model, ReadModel(path));
+absl::StatusOr<Model> ReadBaseModel(const std::string& path, const DataRoots& roots) {
+  MUSTER_ASSIGN_OR_RETURN(Model model, ReadModel(path, roots));
   if (model.is_random_forest)
     return InvalidArgument("%s: cannot add trees to a random forest", path);
   if (!model.foreign_objective.empty()) {

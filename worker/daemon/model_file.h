@@ -10,10 +10,10 @@
 namespace muster {
 
 // Errors name the file.
-absl::StatusOr<Model> ReadModel(const std::string& path);
+absl::StatusOr<Model> ReadModel(const std::string& path, const DataRoots& roots);
 
 // A model that training can add trees to.
-absl::StatusOr<Model> ReadBaseModel(const std::string& path);
+absl::StatusOr<Model> ReadBaseModel(const std::string& path, const DataRoots& roots);
 
 // What the loader needs to give each row the model's scores.
 BaseModel AsBase(const Model& model);

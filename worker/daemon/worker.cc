@@ -13,6 +13,7 @@
 #include "worker/daemon/job_runner.h"
 #include "worker/daemon/supervisor.h"
 #include "worker/daemon/task_runner.h"
+#include "worker/data/input_file.h"
 #include "worker/member/session.h"
 #include "worker/member/world.h"
 #include "worker/tree/cuda/open_gpu.h"
@@ -40,6 +41,12 @@ class Watchdog {
   std::jthread thread_;
 };
 
+DataRoots RootsOf(const WorkerOptions& options) {
+  std::vector<std::string> roots = RootsFor(options.data_paths);
+  roots.insert(roots.end(), options.data_roots.begin(), options.data_roots.end());
+  return {roots, options.member.credentials};
+}
+
 v1::Registration WorkerRole() {
   v1::Registration role;
   role.mutable_worker();
@@ -58,6 +65,7 @@ absl::StatusOr<std::unique_ptr<Worker>> Worker::Create(const WorkerOptions& opti
 
 Worker::Worker(const WorkerOptions& options, std::shared_ptr<Gpu> gpu)
     : threads_(options.threads),
+      roots_(RootsOf(options)),
       gpu_(std::move(gpu)),
       session_(Session::Open(options.member, WorkerRole())) {}
 
@@ -86,8 +94,9 @@ absl::Status Worker::TakePart(const std::shared_ptr<Epoch>& epoch) {
   World world(session_, epoch);
   JobReporter reporter(*session_, *epoch);
   const absl::Status status =
-      epoch->start().has_job() ? RunJob(epoch->start().job(), world, reporter, gpu_.get(), threads_)
-                               : RunTasks(*session_, *epoch, world, gpu_.get());
+      epoch->start().has_job()
+          ? RunJob(epoch->start().job(), roots_, world, reporter, gpu_.get(), threads_)
+          : RunTasks(*session_, *epoch, world, gpu_.get());
   if (!status.ok()) reporter.SendFailure(status);
   // Closing the communicators any sooner would show peers a lost connection instead of the cause.
   return epoch->AwaitEnd();

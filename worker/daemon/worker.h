@@ -1,9 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include <absl/status/status.h>
 
+#include "common/data_roots.h"
 #include "worker/member/member_options.h"
 
 namespace muster {
@@ -16,6 +19,9 @@ struct WorkerOptions {
   MemberOptions member;
   // The most threads that a job gets, and what it gets by default. 0 leaves that to the job.
   int threads = 0;
+  // Jobs may read under these folders, and the files that RootsFor gives for these paths.
+  std::vector<std::string> data_roots;
+  std::vector<std::string> data_paths;
 };
 
 // Takes jobs and clients' worlds from the coordinator, one at a time.
@@ -37,6 +43,7 @@ class Worker {
   absl::Status TakePart(const std::shared_ptr<Epoch>& epoch);
 
   int threads_;
+  DataRoots roots_;
   std::shared_ptr<Gpu> gpu_;
   std::shared_ptr<Session> session_;
 };

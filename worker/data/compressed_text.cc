@@ -32,11 +32,14 @@ std::optional<arrow::Compression::type> CodecOf(std::string_view start) {
 
 class Stream {
  public:
-  Stream(const std::string& path, int codec)
-      : path_(path), codec_type_(static_cast<arrow::Compression::type>(codec)) {}
+  Stream(const std::string& path, const DataRoots& roots, int codec)
+      : path_(path), roots_(roots), codec_type_(static_cast<arrow::Compression::type>(codec)) {}
 
   // Fills `bytes` unless the text ends first, and returns how many it filled.
   absl::StatusOr<int64_t> Read(std::span<char> bytes) {
+    if (!file_.valid()) {
+      MUSTER_ASSIGN_OR_RETURN(file_, roots_.Open(path_));
+    }
     const arrow::Result<int64_t> count = OpenAndRead(bytes);
     if (count.ok()) return *count;
     return InvalidArgument("%s cannot be decompressed: %s", path_, count.status().message());
@@ -47,7 +50,7 @@ class Stream {
     if (!text_) {
       arrow::MemoryPool* const pool = arrow::system_memory_pool();
       ARROW_ASSIGN_OR_RAISE(codec_, arrow::util::Codec::Create(codec_type_));
-      ARROW_ASSIGN_OR_RAISE(const auto file, arrow::io::ReadableFile::Open(path_, pool));
+      ARROW_ASSIGN_OR_RAISE(const auto file, arrow::io::ReadableFile::Open(PathOf(file_), pool));
       ARROW_ASSIGN_OR_RAISE(text_,
                             arrow::io::CompressedInputStream::Make(codec_.get(), file, pool));
     }
@@ -55,6 +58,8 @@ class Stream {
   }
 
   const std::string& path_;
+  const DataRoots& roots_;
+  FileDescriptor file_;
   arrow::Compression::type codec_type_;
   std::unique_ptr<arrow::util::Codec> codec_;
   std::shared_ptr<arrow::io::CompressedInputStream> text_;
@@ -116,13 +121,13 @@ absl::StatusOr<std::shared_ptr<CompressedText>> CompressedText::Open(const Input
   MUSTER_ASSIGN_OR_RETURN(const std::string_view start, file.Read(0, 8, buffer));
   const std::optional<arrow::Compression::type> codec = CodecOf(start);
   if (!codec) return nullptr;
-  return std::make_shared<CompressedText>(file.path, *codec, std::move(spool),
-                                          std::move(interrupted));
+  return std::make_shared<CompressedText>(file, *codec, std::move(spool), std::move(interrupted));
 }
 
-CompressedText::CompressedText(std::string path, int codec, std::shared_ptr<Spool> spool,
+CompressedText::CompressedText(const InputFile& file, int codec, std::shared_ptr<Spool> spool,
                                Interrupted interrupted)
-    : path_(std::move(path)),
+    : path_(file.path),
+      roots_(*file.roots),
       codec_(codec),
       spool_(std::move(spool)),
       interrupted_(std::move(interrupted)) {}
@@ -134,7 +139,7 @@ absl::StatusOr<int64_t> CompressedText::Decompress() {
 }
 
 absl::StatusOr<int64_t> CompressedText::WriteToSpool() {
-  Stream stream(path_, codec_);
+  Stream stream(path_, roots_, codec_);
   std::vector<char> buffer(kExtentBytes);
   for (int64_t size = 0;;) {
     MUSTER_RETURN_IF_ERROR(interrupted_());
@@ -156,8 +161,9 @@ absl::Status CompressedText::Read(int64_t offset, std::span<char> bytes) {
   std::unique_lock lock(mutex_);
   const bool wants_only_start = !size_ && offset == 0;
   lock.unlock();
-  MUSTER_ASSIGN_OR_RETURN(const int64_t size,
-                          wants_only_start ? Stream(path_, codec_).Read(bytes) : Decompress());
+  MUSTER_ASSIGN_OR_RETURN(const int64_t size, wants_only_start
+                                                  ? Stream(path_, roots_, codec_).Read(bytes)
+                                                  : Decompress());
   if (offset + std::ssize(bytes) > size) return absl::OutOfRangeError(path_ + " ends early");
   while (!wants_only_start && !bytes.empty()) {
     const int64_t skipped = offset % kExtentBytes;

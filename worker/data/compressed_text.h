@@ -32,7 +32,7 @@ class CompressedText {
                                                               std::shared_ptr<Spool> spool,
                                                               Interrupted interrupted);
 
-  CompressedText(std::string path, int codec, std::shared_ptr<Spool> spool,
+  CompressedText(const InputFile& file, int codec, std::shared_ptr<Spool> spool,
                  Interrupted interrupted);
 
   // Returns the size of the text. Only the first call works.
@@ -45,6 +45,7 @@ class CompressedText {
   absl::StatusOr<int64_t> WriteToSpool();
 
   std::string path_;
+  const DataRoots& roots_;
   int codec_;  // Arrow's number for it.
   std::shared_ptr<Spool> spool_;
   Interrupted interrupted_;

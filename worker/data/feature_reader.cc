@@ -33,7 +33,8 @@ absl::StatusOr<FeatureReader> FeatureReader::Open(const std::vector<std::string>
     return schema.label_column < 0 ||
            !MatchColumns(schema, header, std::array{Column{schema.label_column}}).ok();
   };
-  MUSTER_ASSIGN_OR_RETURN(Table table, Table::Open(FindDataFiles(paths), options));
+  MUSTER_ASSIGN_OR_RETURN(Table table,
+                          Table::Open(FindDataFiles(paths, DataRoots::Anywhere()), options));
   MUSTER_RETURN_IF_ERROR(table.Match(schema, FeatureColumns(schema)));
   MUSTER_RETURN_IF_ERROR(table.Index());
   return FeatureReader(std::make_unique<State>(std::move(table), schema));

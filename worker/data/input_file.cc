@@ -1,6 +1,5 @@
 #include "worker/data/input_file.h"
 
-#include <fcntl.h>
 #include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -38,13 +37,14 @@ bool IsClutter(const std::string& name) {
          name.ends_with('~');
 }
 
-absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& folder) {
+absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& folder,
+                                                    const FileDescriptor& located) {
   std::vector<std::string> paths;
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+  for (fs::directory_iterator entry(PathOf(located), error), end; !error && entry != end;
        entry.increment(error)) {
     if (IsClutter(entry->path().filename()) || IsSideFile(entry->path())) continue;
-    paths.push_back(entry->path());
+    paths.push_back(folder / entry->path().filename());
   }
   if (error) return CannotRead(folder, error.value());
   if (paths.empty()) return InvalidArgument("the folder %s holds no data files", folder);
@@ -53,7 +53,9 @@ absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& folder) {
 }
 
 // A file's own name is no pattern, whatever it holds.
-absl::StatusOr<std::vector<std::string>> ExpandPattern(const std::string& pattern) {
+absl::StatusOr<std::vector<std::string>> ExpandPattern(const std::string& pattern,
+                                                       const DataRoots& roots) {
+  MUSTER_RETURN_IF_ERROR(roots.Check(pattern));
   if (std::error_code ignored;
       pattern.find_first_of("*?[") == pattern.npos || fs::exists(pattern, ignored)) {
     return std::vector{pattern};
@@ -69,18 +71,30 @@ absl::StatusOr<std::vector<std::string>> ExpandPattern(const std::string& patter
   std::vector<std::string> paths(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
   std::erase_if(
       paths, [](const fs::path& path) { return IsClutter(path.filename()) || IsSideFile(path); });
-  if (paths.empty()) return absl::NotFoundError("no data file matches " + pattern);
+  // One answer for both, or patterns could spell out the names of files outside the roots.
+  const auto allowed = [&](const std::string& path) { return roots.Check(path).ok(); };
+  if (paths.empty() || !std::ranges::all_of(paths, allowed)) {
+    return Error(absl::StatusCode::kNotFound, "no data file matches %s%s", pattern,
+                 roots.confined() ? ", or one that does is outside the worker's --data-root" : "");
+  }
   std::ranges::sort(paths);
   return paths;
 }
 
-absl::Status AddFileOrFolder(const std::string& path, std::vector<InputFile>& files) {
-  std::vector<std::string> members = {path};
-  if (std::error_code ignored; fs::is_directory(path, ignored)) {
-    MUSTER_ASSIGN_OR_RETURN(members, ListFolder(path));
-  }
+// The path itself, unless it is a folder.
+absl::StatusOr<std::vector<std::string>> ListMembers(const std::string& path,
+                                                     const DataRoots& roots) {
+  MUSTER_ASSIGN_OR_RETURN(const FileDescriptor located, roots.Locate(path));
+  if (std::error_code ignored; !fs::is_directory(PathOf(located), ignored))
+    return std::vector{path};
+  return ListFolder(path, located);
+}
+
+absl::Status AddFileOrFolder(const std::string& path, const DataRoots& roots,
+                             std::vector<InputFile>& files) {
+  MUSTER_ASSIGN_OR_RETURN(const std::vector<std::string> members, ListMembers(path, roots));
   for (const std::string& member : members) {
-    MUSTER_ASSIGN_OR_RETURN(files.emplace_back(), FindFile(member));
+    MUSTER_ASSIGN_OR_RETURN(files.emplace_back(), FindFile(member, roots));
   }
   return absl::OkStatus();
 }
@@ -107,10 +121,8 @@ absl::StatusOr<std::string_view> InputFile::Read(int64_t offset, int64_t length,
   if (text) {
     status = text->Read(offset, bytes);
   } else {
-    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return CannotRead(path);
-    status = ReadExactly(descriptor, offset, bytes, path);
-    close(descriptor);
+    MUSTER_ASSIGN_OR_RETURN(const FileDescriptor file, roots->Open(path));
+    status = ReadExactly(file.get(), offset, bytes, path);
   }
   if (!status.ok()) return absl::IsOutOfRange(status) ? Changed() : status;
   return std::string_view(buffer.data(), length);
@@ -131,28 +143,51 @@ absl::Status InputFile::Changed() const {
   return InvalidArgument("%s changed while it was being read", path);
 }
 
-absl::StatusOr<InputFile> FindFile(const std::string& path) {
+absl::StatusOr<InputFile> FindFile(const std::string& path, const DataRoots& roots) {
+  MUSTER_ASSIGN_OR_RETURN(const FileDescriptor located, roots.Locate(path));
   struct stat info;
-  if (stat(path.c_str(), &info) != 0) return CannotRead(path);
+  if (fstat(located.get(), &info) != 0) return CannotRead(path);
   if (S_ISDIR(info.st_mode)) {
     return InvalidArgument("%s is a folder inside a data folder; name each folder to read", path);
   }
   if (!S_ISREG(info.st_mode)) {
     return InvalidArgument("%s is a pipe or a device; save the data to a file first", path);
   }
-  return InputFile{path, info.st_size};
+  return InputFile{path, info.st_size, &roots};
 }
 
-absl::StatusOr<std::vector<InputFile>> FindDataFiles(std::span<const std::string> paths) {
+absl::StatusOr<std::vector<InputFile>> FindDataFiles(std::span<const std::string> paths,
+                                                     const DataRoots& roots) {
   if (paths.empty()) return InvalidArgument("no data files were given");
   const std::set<std::string> given(paths.begin(), paths.end());
   std::vector<InputFile> files;
   for (const std::string& path : paths) {
     if (IsSideFile(path) && given.contains(fs::path(path).replace_extension())) continue;
-    MUSTER_ASSIGN_OR_RETURN(const std::vector<std::string> matches, ExpandPattern(path));
-    for (const std::string& match : matches) MUSTER_RETURN_IF_ERROR(AddFileOrFolder(match, files));
+    MUSTER_ASSIGN_OR_RETURN(const std::vector<std::string> matches, ExpandPattern(path, roots));
+    for (const std::string& match : matches)
+      MUSTER_RETURN_IF_ERROR(AddFileOrFolder(match, roots, files));
   }
   return files;
+}
+
+std::vector<std::string> RootsFor(std::span<const std::string> paths) {
+  std::vector<std::string> roots(paths.begin(), paths.end());
+  const DataRoots& anywhere = DataRoots::Anywhere();
+  const std::vector<std::string> none;  // The job reports what is wrong with a path.
+  for (const std::string& path : paths) {
+    for (const std::string& match : ExpandPattern(path, anywhere).value_or(none)) {
+      roots.push_back(match);
+      for (const std::string& file : ListMembers(match, anywhere).value_or(none)) {
+        if (std::error_code ignored; fs::is_directory(file, ignored)) continue;
+        roots.push_back(file);
+        for (const std::string_view suffix : {kWeightSuffix, kQuerySuffix, kInitSuffix}) {
+          roots.push_back(file + std::string(suffix));
+          roots.push_back(fs::path(file).replace_extension().concat(suffix));
+        }
+      }
+    }
+  }
+  return roots;
 }
 
 }  // namespace muster

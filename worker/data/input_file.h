@@ -10,6 +10,8 @@
 
 #include <absl/status/statusor.h>
 
+#include "common/data_roots.h"
+
 namespace muster {
 
 inline constexpr std::string_view kWeightSuffix = ".weight";
@@ -22,6 +24,7 @@ class CompressedText;
 struct InputFile {
   std::string path;
   int64_t size = 0;
+  const DataRoots* roots = nullptr;  // Which every opening goes through.
   // Once this is set, sizes and offsets are those of the text that the file holds.
   std::shared_ptr<CompressedText> text;
 
@@ -39,11 +42,16 @@ struct InputFile {
 absl::Status ReadExactly(int descriptor, int64_t offset, std::span<char> bytes,
                          const std::string& path);
 
-// NOT_FOUND if there is no such file.
-absl::StatusOr<InputFile> FindFile(const std::string& path);
+// NOT_FOUND if there is no such file. `roots` must outlive the result.
+absl::StatusOr<InputFile> FindFile(const std::string& path, const DataRoots& roots);
 
 // The given files in order, with each folder or pattern (`*`, `?`, `[]`) replaced by its data files
 // in bytewise order. A side file that comes with its data file, as from a shell, is left out.
-absl::StatusOr<std::vector<InputFile>> FindDataFiles(std::span<const std::string> paths);
+absl::StatusOr<std::vector<InputFile>> FindDataFiles(std::span<const std::string> paths,
+                                                     const DataRoots& roots);
+
+// Roots that allow just `paths`: the data files that they stand for, wherever links lead, and the
+// side files of those.
+std::vector<std::string> RootsFor(std::span<const std::string> paths);
 
 }  // namespace muster

@@ -133,7 +133,7 @@ class Loader {
   }
 
   absl::StatusOr<Table> Open(const std::vector<std::string>& paths) const {
-    absl::StatusOr<std::vector<InputFile>> files = FindDataFiles(paths);
+    absl::StatusOr<std::vector<InputFile>> files = FindDataFiles(paths, *options_.roots);
     if (files.ok()) std::ranges::sort(*files, {}, &InputFile::path);
     return Table::Open(files, table_options_);
   }

@@ -10,6 +10,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "common/data_roots.h"
 #include "worker/comm/communicator.h"
 #include "worker/data/dataset.h"
 
@@ -70,6 +71,8 @@ struct LoadOptions {
   // The training rows are cut into `row_blocks` consecutive blocks, and this rank keeps one.
   int row_blocks = 1;
   int row_block = 0;
+  // The files that may be read.
+  const DataRoots* roots = &DataRoots::Anywhere();
   // Polled between blocks of input, from any thread. An error ends the load with that error.
   std::function<absl::Status()> interrupted = [] { return absl::OkStatus(); };
   // Its scores, added to those of any `.init` files, are the initial scores.

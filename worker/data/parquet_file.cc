@@ -14,12 +14,13 @@ namespace {
 
 // Throws, as all of the Parquet library does.
 std::unique_ptr<parquet::ParquetFileReader> OpenReader(
-    const std::string& path, const std::shared_ptr<parquet::FileMetaData>& metadata) {
+    const FileDescriptor& file, const std::shared_ptr<parquet::FileMetaData>& metadata) {
   // Arrow's own allocator keeps what is freed.
   parquet::ReaderProperties properties(arrow::system_memory_pool());
   properties.enable_buffered_stream();  // A page at a time, rather than a column chunk.
   properties.set_page_checksum_verification(true);
-  return parquet::ParquetFileReader::OpenFile(path, /*memory_map=*/false, properties, metadata);
+  return parquet::ParquetFileReader::OpenFile(PathOf(file), /*memory_map=*/false, properties,
+                                              metadata);
 }
 
 absl::Status Damaged(const std::string& path, const std::exception& error) {
@@ -28,8 +29,8 @@ absl::Status Damaged(const std::string& path, const std::exception& error) {
 
 class ParquetFile final : public TableFile {
  public:
-  explicit ParquetFile(std::string path)
-      : path_(std::move(path)), metadata_(OpenReader(path_, nullptr)->metadata()) {
+  ParquetFile(const InputFile& file, const FileDescriptor& opened)
+      : path_(file.path), roots_(*file.roots), metadata_(OpenReader(opened, nullptr)->metadata()) {
     const parquet::SchemaDescriptor& schema = *metadata_->schema();
     header_ = {.has_names = true, .format = "Parquet"};
     for (int i = 0; i < schema.group_node()->field_count(); ++i) {
@@ -54,8 +55,10 @@ class ParquetFile final : public TableFile {
 
   Fault Read(const Block& block, const RowSet& rows, std::span<const Column> columns,
              const Sinks& sinks, Scratch&) const override {
+    const absl::StatusOr<FileDescriptor> opened = roots_.Open(path_);
+    if (!opened.ok()) return {opened.status(), block.first_row};
     try {
-      const auto file = OpenReader(path_, metadata_);
+      const auto file = OpenReader(*opened, metadata_);
       const auto group = file->RowGroup(block.begin);
       for (int i = 0; i < std::ssize(columns); ++i) {
         const int leaf = leaves_[columns[i].position];
@@ -88,6 +91,7 @@ class ParquetFile final : public TableFile {
 
  private:
   std::string path_;
+  const DataRoots& roots_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   Header header_;
   std::vector<int> leaves_;  // Parquet's number for each column, or -1 if it is nested.
@@ -97,8 +101,9 @@ class ParquetFile final : public TableFile {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<TableFile>> OpenParquetFile(const InputFile& file) {
+  MUSTER_ASSIGN_OR_RETURN(const FileDescriptor opened, file.roots->Open(file.path));
   try {
-    return std::make_unique<ParquetFile>(file.path);
+    return std::make_unique<ParquetFile>(file, opened);
   } catch (const std::exception& error) {
     return Damaged(file.path, error);
   }

@@ -20,9 +20,9 @@ std::vector<const Table::Part*> PartsWithRows(const Table& data) {
 
 // Compressing train.csv leaves train.csv.weight as it was named.
 absl::StatusOr<InputFile> FindSideFile(const InputFile& data, std::string_view suffix) {
-  absl::StatusOr<InputFile> file = FindFile(data.path + std::string(suffix));
+  absl::StatusOr<InputFile> file = FindFile(data.path + std::string(suffix), *data.roots);
   if (!data.text || !absl::IsNotFound(file.status())) return file;
-  return FindFile(std::filesystem::path(data.path).replace_extension().concat(suffix));
+  return FindFile(std::filesystem::path(data.path).replace_extension().concat(suffix), *data.roots);
 }
 
 absl::StatusOr<std::vector<InputFile>> FindSideFiles(const Table& data, std::string_view suffix) {
