@@ -24,15 +24,18 @@ muster_library(muster_coordinator_core
   PRIVATE OpenSSL::Crypto SQLite::SQLite3)
 
 find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATHS /usr/share/grpc-proto REQUIRED)
-set(health grpc/health/v1/health)
-add_custom_command(
-  OUTPUT ${health}.pb.cc ${health}.pb.h ${health}.grpc.pb.cc ${health}.grpc.pb.h
-  COMMAND protobuf::protoc --proto_path=${GRPC_PROTO_DIR} --cpp_out=. --grpc_out=.
-          --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> ${health}.proto)
-set_source_files_properties(${health}.pb.cc ${health}.grpc.pb.cc PROPERTIES COMPILE_OPTIONS -O0)
+set(standard_services)
+foreach(name grpc/health/v1/health grpc/reflection/v1alpha/reflection)
+  add_custom_command(
+    OUTPUT ${name}.pb.cc ${name}.pb.h ${name}.grpc.pb.cc ${name}.grpc.pb.h
+    COMMAND protobuf::protoc --proto_path=${GRPC_PROTO_DIR} --cpp_out=. --grpc_out=.
+            --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> ${name}.proto)
+  list(APPEND standard_services ${name}.pb.cc ${name}.grpc.pb.cc)
+endforeach()
+set_source_files_properties(${standard_services} PROPERTIES COMPILE_OPTIONS -O0)
 
 muster_library(muster_coordinator
-  SOURCES certificates.cc event_loop.cc server.cc service.cc ${health}.pb.cc ${health}.grpc.pb.cc
+  SOURCES certificates.cc event_loop.cc reflection.cc server.cc service.cc ${standard_services}
   PUBLIC muster_common
-  PRIVATE muster_coordinator_core muster_rpc gRPC::grpc++_reflection OpenSSL::Crypto)
+  PRIVATE muster_coordinator_core muster_rpc OpenSSL::Crypto)
 target_include_directories(muster_coordinator SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

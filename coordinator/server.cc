@@ -5,7 +5,6 @@
 #include <thread>
 #include <utility>
 
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 
 #include "common/log.h"
@@ -75,7 +74,6 @@ class GrpcServer final : public Server {
   absl::Status Listen(const Address& address,
                       const std::shared_ptr<grpc::ServerCredentials>& transport) {
     TurnOffDeadlockDetection();
-    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     for (const auto& [name, value] : SharedChannelArguments())
       builder.AddChannelArgument(name, value);

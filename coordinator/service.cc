@@ -3,12 +3,14 @@
 #include <utility>
 
 #include <grpc/health/v1/health.grpc.pb.h>
+#include <grpc/reflection/v1alpha/reflection.grpc.pb.h>
 #include <grpcpp/server_builder.h>
 
 #include "common/status.h"
 #include "coordinator/access.h"
 #include "coordinator/calls.h"
 #include "coordinator/coordinator.h"
+#include "coordinator/reflection.h"
 #include "proto/convert.h"
 #include "proto/coordinator.grpc.pb.h"
 
@@ -22,6 +24,8 @@ using MemberCall = DuplexCall<v1::Request, v1::Event>;
 using JobCall = StreamCall<v1::JobRequest, v1::Job>;
 using ModelCall = StreamCall<v1::JobRequest, v1::ModelChunk>;
 using StatusCall = UnaryCall<v1::GetStatusRequest, v1::ClusterStatus>;
+using ReflectionCall =
+    DuplexCall<reflection::ServerReflectionRequest, reflection::ServerReflectionResponse>;
 using HealthCall = StreamCall<health::HealthCheckRequest, health::HealthCheckResponse>;
 
 // Expires when its token is withdrawn or changed.
@@ -128,6 +132,19 @@ health::HealthCheckResponse HealthOf(const std::string& service) {
   return response;
 }
 
+// Reads each question when the answer before it has been written.
+void ServeReflection(Tokens& tokens, ReflectionCall& call) {
+  call.on_written = [&] {
+    call.Read([&](bool ok) {
+      if (!ok) return call.End(absl::OkStatus());
+      const absl::Status status = tokens.Authenticate(AuthorizationOf(call.context)).status();
+      if (!status.ok() && !AsksAboutHealth(call.request)) return call.End(status);
+      call.Write(Reflect(call.request));
+    });
+  };
+  call.on_written();
+}
+
 template <typename Request, typename Response>
 Done<Response> Finisher(const std::shared_ptr<UnaryCall<Request, Response>>& call) {
   return [call](const absl::StatusOr<Response>& response) { call->Finish(response); };
@@ -138,7 +155,7 @@ class GrpcServices final : public Services {
   GrpcServices(grpc::ServerBuilder& builder, Coordinator& coordinator, Tokens& tokens,
                EventLoop& loop)
       : core_(coordinator), tokens_(tokens), loop_(loop) {
-    builder.RegisterService(&api_).RegisterService(&health_);
+    builder.RegisterService(&api_).RegisterService(&health_).RegisterService(&reflection_);
   }
 
   void AcceptCalls() override {
@@ -146,6 +163,7 @@ class GrpcServices final : public Services {
     AcceptJobs();
     AcceptWorlds();
     AcceptHealthChecks();
+    AcceptReflection();
   }
 
  private:
@@ -243,11 +261,17 @@ class GrpcServices final : public Services {
                        [](const auto& call) { call->Write(HealthOf(call->request.service())); });
   }
 
+  void AcceptReflection() {
+    Accept<ReflectionCall>(loop_, reflection_, &decltype(reflection_)::RequestServerReflectionInfo,
+                           [this](const auto& call) { ServeReflection(tokens_, *call); });
+  }
+
   Coordinator& core_;
   Tokens& tokens_;
   EventLoop& loop_;
   Api api_;
   health::Health::AsyncService health_;
+  reflection::ServerReflection::AsyncService reflection_;
 };
 
 }  // namespace

@@ -12,8 +12,8 @@ class Coordinator;
 class EventLoop;
 class Tokens;
 
-// muster.v1.Coordinator and gRPC's health check, which alone needs no token. No call takes a
-// thread.
+// muster.v1.Coordinator, reflection and the health check, which alone needs no token. No call takes
+// a thread.
 class Services {
  public:
   // The result must outlive the server that is built.

@@ -26,6 +26,7 @@
 
 #include "common/clock.h"
 #include "common/device_matrix.h"
+#include "common/secrets.h"
 #include "proto/convert.h"
 #include "proto/coordinator.grpc.pb.h"
 #include "proto/rpc.h"
@@ -54,6 +55,8 @@ struct Tally {
 
 struct Simulation {
   Address coordinator;
+  // Named, as on other hosts. Unnamed, each member would look through all of this host's sockets.
+  Credentials credentials = {.token_file = OwnTokenPath()};
   int size;
   bool cold;
   std::optional<DeviceMatrix> mesh;
@@ -76,7 +79,9 @@ class Member {
   };
 
   Member(const Simulation& simulation, Process& process, int index)
-      : simulation_(simulation), process_(process), stub_(OpenChannel(simulation.coordinator)) {
+      : simulation_(simulation),
+        process_(process),
+        stub_(OpenChannel(simulation.coordinator, simulation.credentials)) {
     v1::Registration& registration = *outbox_.emplace_back().mutable_registration();
     registration.set_incarnation(index + 1);
     registration.mutable_process()->set_host("node" + std::to_string(index / kMembersPerHost));
@@ -235,7 +240,7 @@ void Run(const Simulation& simulation) {
   if (!simulation.cold) {
     Await([&] { return tally.welcomed == simulation.size; });
     start = Now();
-    Reserve(OpenChannel(simulation.coordinator), simulation.size);
+    Reserve(OpenChannel(simulation.coordinator, simulation.credentials), simulation.size);
   }
   Await([&] { return tally.end.load() > start; });
   std::cout << ToSeconds(tally.end.load() - start) << '\n' << std::flush;

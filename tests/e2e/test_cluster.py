@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+from pathlib import Path
 
 import grpc
 import pytest
@@ -112,7 +113,11 @@ def test_serves_health_and_reflection(cluster):
             "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
         )
         list_services, describe_symbol = text_field(7, b"*"), text_field(4, service)
-        listing, description = reflect(iter([list_services, describe_symbol]), timeout=10)
+        with pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"):
+            list(reflect(iter([describe_symbol]), timeout=10))
+        token = Path(os.environ["MUSTER_HOME"], "token").read_text().strip()
+        auth = [("authorization", f"Bearer {token}")]
+        listing, description = reflect(iter([list_services, describe_symbol]), 10, auth)
     assert service in listing and b"SubmitJob" in description
 
 

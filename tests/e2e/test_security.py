@@ -117,6 +117,23 @@ def test_a_confined_token_joins_and_sees_only_its_worlds(muster):
     assert [world["name"] for world in status["worlds"]] == ["red"]
 
 
+def test_the_queue_of_jobs_is_bounded(muster):
+    write_tokens(muster.folder / "tokens", GRANTS)
+    coordinator = muster.start(
+        "coordinator", "--listen", "127.0.0.1:0", "--tokens", "tokens", stderr=subprocess.DEVNULL
+    )
+    address = coordinator.stdout.readline().split()[-1]
+    job, auth = field(2, field(1, b"/data")), [("authorization", f"Bearer {ADMIN}")]
+    with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+        submit = channel.unary_unary("/muster.v1.Coordinator/SubmitJob")
+        for _ in range(1000):
+            submit(job, PATIENCE_SECONDS, auth)
+        with pytest.raises(grpc.RpcError, match="1000 jobs are queued"):
+            submit(job, PATIENCE_SECONDS, auth)
+        with pytest.raises(grpc.RpcError, match="RESOURCE_EXHAUSTED(.|\n)*larger than max"):
+            submit(bytes(5 << 20), PATIENCE_SECONDS, auth)
+
+
 def test_tokens_are_replaced_under_a_running_worker(muster, train):
     old, new = "old-0123456789abcdef", "new-0123456789abcdef"
     cluster = start_guarded(muster, {ADMIN: "admin", old: "worker"})
