@@ -1,7 +1,8 @@
 """Runs clang-tidy on each source of a finished Ninja build that changed since it last passed.
 
 A pass is remembered, outside the checkout, under a hash of the checks, the source and every header
-of the project that it includes.
+of the project that it includes. Usage: tidy.py BUILD [BASE], where BASE is a commit whose files
+count as having passed.
 """
 
 import hashlib
@@ -48,8 +49,13 @@ def tidy(build: Path, source: Path, mark: Path) -> bool:
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
     PASSES.mkdir(parents=True, exist_ok=True)
-    marks = {source: pass_mark(inputs) for source, inputs in project_inputs(build).items()}
+    inputs = project_inputs(build)
+    marks = {source: pass_mark(files) for source, files in inputs.items()}
     changed = [source for source, mark in marks.items() if not mark.exists()]
+    if len(sys.argv) > 2:
+        names = subprocess.check_output(["git", "diff", "--name-only", sys.argv[2]], text=True)
+        touched = {ROOT / name for name in names.splitlines()}
+        changed = [source for source in changed if touched.intersection(inputs[source])]
     print(f"clang-tidy: {len(changed)} of {len(marks)} sources changed", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(lambda source: tidy(build, source, marks[source]), changed))

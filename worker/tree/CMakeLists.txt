@@ -39,10 +39,13 @@ muster_library(muster_tree
   PRIVATE muster_comm TBB::tbb hwy::hwy hwy::hwy_contrib)
 
 # None of these changes a result: they let the compiler vectorise comparisons and running sums.
-set_source_files_properties(
-  cpu/gradients.cc cpu/histogram_builder.cc cpu/row_partition.cc cpu/split_range.cc
-  cpu/split_search.cc cpu/tile_histogram.cc cpu/list_histogram.cc
-  PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math;-fopenmp-simd")
+if(NOT MUSTER_SANITIZE)
+  set_source_files_properties(
+    cpu/gradients.cc cpu/histogram_builder.cc cpu/list_histogram.cc cpu/row_partition.cc
+    cpu/split_range.cc cpu/split_search.cc cpu/tile_histogram.cc
+    PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+endif()
+target_compile_options(muster_tree PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>)
 
 if(MUSTER_HAS_CUDA)
   target_sources(muster_tree PRIVATE cuda/cuda_gpu.cu)
