@@ -21,8 +21,8 @@ muster_library(muster_client
     world_commands.cc
   PUBLIC muster_common muster_proto
   PRIVATE
-    muster_coordinator muster_daemon muster_data muster_model muster_rpc muster_tree
-    nlohmann_json::nlohmann_json TBB::tbb)
+    muster_coordinator muster_coordinator_core muster_daemon muster_data muster_model muster_rpc
+    muster_tree nlohmann_json::nlohmann_json TBB::tbb)
 
 add_executable(muster main.cc)
 target_compile_definitions(muster PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")

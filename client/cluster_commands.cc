@@ -6,6 +6,7 @@
 #include "client/job_actions.h"
 #include "client/json_output.h"
 #include "client/table.h"
+#include "common/printable.h"
 #include "common/status.h"
 #include "proto/convert.h"
 
@@ -37,6 +38,16 @@ void PrintWorlds(const v1::ClusterStatus& status) {
   PrintTable(std::move(rows));
 }
 
+void PrintStalls(const v1::ClusterStatus& status) {
+  for (const v1::ClusterStatus::World& world : status.worlds()) {
+    for (const v1::ClusterStatus::Stall& stall : world.stalls()) {
+      std::cout << Printable(absl::StrFormat("%s has waited %.0f s in %s", world.name(),
+                                             stall.seconds(), stall.description()))
+                << '\n';
+    }
+  }
+}
+
 void PrintJobs(const v1::ClusterStatus& status) {
   std::vector<Row> rows = {{"JOB", "STATE", "WORKERS", "ROUND", "NOTE"}};
   for (const v1::Job& job : status.jobs()) {
@@ -50,7 +61,10 @@ void PrintJobs(const v1::ClusterStatus& status) {
 
 absl::StatusOr<v1::ClusterStatus> GetStatus(const ClientArguments& arguments) {
   MUSTER_ASSIGN_OR_RETURN(const auto client, ClusterClient::Connect(arguments.coordinator));
-  return client.GetStatus();
+  MUSTER_ASSIGN_OR_RETURN(v1::ClusterStatus status, client.GetStatus());
+  if (!status.state_error().empty())
+    std::cerr << "muster: " + Printable(status.state_error()) + "\n";
+  return status;
 }
 
 absl::StatusOr<ClusterClient> ConnectForJob(const ClientArguments& arguments) {
@@ -66,6 +80,7 @@ absl::Status RunStatus(const ClientArguments& arguments) {
   PrintWorkers(status);
   std::cout << '\n';
   PrintWorlds(status);
+  PrintStalls(status);
   std::cout << '\n';
   PrintJobs(status);
   return absl::OkStatus();

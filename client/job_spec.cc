@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/device_matrix.h"
+#include "common/ids.h"
 #include "common/printable.h"
 #include "common/status.h"
 #include "worker/daemon/job_mesh.h"
@@ -71,6 +72,9 @@ absl::StatusOr<v1::JobSpec> MakeJobSpec(const TrainSettings& settings) {
 
   spec.set_threads(arguments.threads);
   spec.set_workers(arguments.workers);
+  spec.set_min_workers(arguments.min_workers);
+  if (!arguments.id.empty()) MUSTER_RETURN_IF_ERROR(CheckName("--id", arguments.id));
+  spec.set_name(arguments.id);
   if (arguments.mesh) {
     MUSTER_RETURN_IF_ERROR(Annotate(SetMesh(*arguments.mesh, spec), "--mesh " + *arguments.mesh));
   }

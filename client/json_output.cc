@@ -32,8 +32,10 @@ Json FromJob(const v1::Job& job) {
                {"state", StateName(job)},
                {"round", job.progress().round()},
                {"workers", job.workers()},
+               {"recoveries", job.recoveries()},
                {"metrics", MetricsOf(job.progress())}};
   if (!job.waiting_for().empty()) json["waiting_for"] = job.waiting_for();
+  if (job.recoveries() > 0) json["last_loss"] = job.last_loss();
   if (job.has_error()) json["error"] = job.error().message();
   return json;
 }
@@ -49,10 +51,24 @@ Json FromWorker(const v1::ClusterStatus::Worker& worker) {
   return json;
 }
 
+Json RanksOf(const v1::RankList& ranks, const v1::ClusterStatus::World& world) {
+  return ExpandRanks(ranks, world.size()).value_or(std::vector<int>());
+}
+
+Json StallsOf(const v1::ClusterStatus::World& world) {
+  return ArrayOf(world.stalls(), [&](const v1::ClusterStatus::Stall& stall) {
+    return Json{{"operation", stall.operation()},
+                {"seconds", stall.seconds()},
+                {"arrived", RanksOf(stall.arrived(), world)},
+                {"elsewhere", RanksOf(stall.elsewhere(), world)},
+                {"missing", RanksOf(stall.missing(), world)},
+                {"description", stall.description()}};
+  });
+}
+
 Json GroupsOf(const v1::ClusterStatus::World& world) {
   return ArrayOf(world.groups(), [&](const v1::ClusterStatus::Group& group) {
-    return Json{{"name", group.name()},
-                {"ranks", ExpandRanks(group.ranks(), world.size()).value_or(std::vector<int>())}};
+    return Json{{"name", group.name()}, {"ranks", RanksOf(group.ranks(), world)}};
   });
 }
 
@@ -62,6 +78,7 @@ Json FromWorld(const v1::ClusterStatus::World& world) {
                {"size", world.size()},
                {"members", ArrayOf(world.members(), FromProcess)},
                {"groups", GroupsOf(world)}};
+  if (!world.stalls().empty()) json["stalls"] = StallsOf(world);
   if (!world.mesh().empty()) json["mesh"] = world.mesh();
   return json;
 }
@@ -101,7 +118,7 @@ std::string ResultJson(const v1::Job& job) {
               {"features", progress.features()},
               {"rounds", progress.round()},
               {"workers", job.workers()},
-              {"recoveries", 0},  // A job that loses a worker fails.
+              {"recoveries", job.recoveries()},
               {"metrics", MetricsOf(progress)},
               {"seconds", seconds}}
       .dump();

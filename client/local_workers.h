@@ -18,8 +18,8 @@ namespace muster {
 // CPU worker is a thread of this process, to save the start-up time and memory of another.
 class LocalWorkers {
  public:
-  // A worker for each of `gpus`, and `cpu_workers` on the CPUs. None is replaced: `on_loss` is
-  // called instead, from any thread.
+  // A worker for each of `gpus`, and `cpu_workers` on the CPUs. A process that ends is
+  // replaced. If a worker cannot be, `on_loss` is called, from any thread.
   static absl::StatusOr<std::unique_ptr<LocalWorkers>> Start(
       const WorkerArguments& arguments, const std::vector<int>& gpus, int cpu_workers,
       std::function<void(const absl::Status&)> on_loss);

@@ -45,12 +45,17 @@ int TerminalWidth(int descriptor) {
 }
 
 void ProgressDisplay::Show(const v1::Job& job) {
-  if (job.waiting_for() != shown_.waiting_for && !job.waiting_for().empty()) {
-    // A job that had started is queued again when the coordinator restarts.
-    shown_ = {.waiting_for = job.waiting_for()};
+  if (std::exchange(shown_.recoveries, job.recoveries()) < job.recoveries()) {
+    PrintLine(
+        absl::StrFormat("recovering from round %d: %s", job.stored_rounds(), job.last_loss()));
+  }
+  if (std::exchange(shown_.waiting_for, job.waiting_for()) != job.waiting_for() &&
+      !job.waiting_for().empty()) {
     PrintLine("waiting for " + job.waiting_for());
   }
-  if (job.workers() > 0 && !std::exchange(shown_.mesh, true)) ShowMesh(job);
+  if (job.workers() > 0 && std::exchange(shown_.workers, job.workers()) != job.workers()) {
+    ShowMesh(job);
+  }
   if (!job.has_progress()) return;
   const v1::Progress& progress = job.progress();
   if (!std::exchange(shown_.data, true)) {

@@ -33,7 +33,8 @@ class ProgressDisplay {
   // What has been shown.
   struct Shown {
     std::string waiting_for;
-    bool mesh = false;
+    int recoveries = 0;
+    int workers = 0;
     bool data = false;
     int tenths = 0;
   } shown_;

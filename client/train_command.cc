@@ -1,4 +1,5 @@
 // `muster train`.
+#include <filesystem>
 #include <iostream>
 #include <mutex>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "client/local_workers.h"
 #include "common/secrets.h"
 #include "common/status.h"
+#include "coordinator/coordinator.h"
 #include "coordinator/server.h"
 #include "worker/daemon/device.h"
 
@@ -28,6 +30,9 @@ absl::Status TrainOnCluster(const TrainArguments& arguments, const DeviceChoice&
                             v1::JobSpec spec) {
   if (device.index) {
     return InvalidArgument("a submitted job cannot choose its GPU: use --device cuda");
+  }
+  if (!arguments.state.empty()) {
+    return InvalidArgument("--state is for a job that runs here: a coordinator keeps its own");
   }
   if (device.kind == DeviceChoice::Kind::kCpu) spec.set_device(v1::DEVICE_KIND_CPU);
   if (device.kind == DeviceChoice::Kind::kCuda) spec.set_device(v1::DEVICE_KIND_CUDA);
@@ -57,8 +62,16 @@ std::vector<std::string> InputsOf(const v1::JobSpec& spec) {
   return paths;
 }
 
+// The workers of an interrupted run have ended with it, so their leases need not run out.
+absl::Status ForgetWorkers(const std::string& state) {
+  MUSTER_ASSIGN_OR_RETURN(const auto core,
+                          coordinator::Coordinator::Open(state, std::chrono::seconds(1), Now));
+  return core->DropAllMembers();
+}
+
+// `state` is the coordinator's folder, if it is to have one. Sets `spent` once that is of no use.
 absl::Status TrainLocally(const TrainArguments& arguments, const DeviceChoice& device,
-                          v1::JobSpec spec) {
+                          v1::JobSpec spec, const std::string& state, bool& spent) {
   if (spec.workers() > kMaxLocalWorkers) {
     return InvalidArgument("without --coordinator, a job has at most %d workers", kMaxLocalWorkers);
   }
@@ -67,8 +80,9 @@ absl::Status TrainLocally(const TrainArguments& arguments, const DeviceChoice& d
   spec.set_workers(cpu_workers + static_cast<int>(gpus.size()));
 
   MUSTER_ASSIGN_OR_RETURN(const TransientToken token, TransientToken::Create());
-  MUSTER_ASSIGN_OR_RETURN(const auto server,
-                          coordinator::Server::Start({.security = {.tokens = token.path()}}));
+  MUSTER_ASSIGN_OR_RETURN(
+      const auto server,
+      coordinator::Server::Start({.security = {.tokens = token.path()}, .state_folder = state}));
   const Contact contact = {server->address().ToString(), {.token_file = token.path()}};
   MUSTER_ASSIGN_OR_RETURN(const auto client, ClusterClient::Connect(contact));
   MUSTER_ASSIGN_OR_RETURN(const std::string id, client.Submit(spec));
@@ -87,9 +101,31 @@ absl::Status TrainLocally(const TrainArguments& arguments, const DeviceChoice& d
                                                .nccl_library = arguments.nccl_library},
                                               gpus, cpu_workers, on_loss));
   const absl::StatusOr<v1::Job> job = FollowJob(client, id, /*show_queueing=*/false);
-  if (job.ok()) return Deliver(client, *job, arguments);
+  if (job.ok()) {
+    absl::Status delivered = Deliver(client, *job, arguments);
+    spent = delivered.ok();
+    return delivered;
+  }
+  spent = true;
   const std::lock_guard lock(mutex);
   return absl::IsCancelled(job.status()) && !loss.ok() ? loss : job.status();
+}
+
+// The state goes once the job has failed or its model is saved, so the next run starts afresh.
+absl::Status TrainResumably(const TrainArguments& arguments, const DeviceChoice& device,
+                            v1::JobSpec spec) {
+  std::string state;
+  if (!arguments.state.empty()) {
+    state = std::filesystem::path(arguments.state) / "muster-train";
+    MUSTER_RETURN_IF_ERROR(ForgetWorkers(state));
+    spec.set_name("local");
+  }
+  bool spent = false;
+  absl::Status status = TrainLocally(arguments, device, std::move(spec), state, spent);
+  if (std::error_code ignored; spent && !state.empty()) std::filesystem::remove_all(state, ignored);
+  if (!absl::IsAlreadyExists(status)) return status;
+  return InvalidArgument(
+      "%s holds an interrupted run of another command: repeat that, or remove it", state);
 }
 
 }  // namespace
@@ -100,7 +136,7 @@ absl::Status RunTrain(const TrainArguments& typed) {
   MUSTER_ASSIGN_OR_RETURN(const DeviceChoice device, ParseDeviceChoice(arguments.device));
   MUSTER_ASSIGN_OR_RETURN(v1::JobSpec spec, MakeJobSpec(settings));
   MUSTER_RETURN_IF_ERROR(CheckOutput(arguments.output));
-  return arguments.coordinator.address.empty() ? TrainLocally(arguments, device, std::move(spec))
+  return arguments.coordinator.address.empty() ? TrainResumably(arguments, device, std::move(spec))
                                                : TrainOnCluster(arguments, device, std::move(spec));
 }
 

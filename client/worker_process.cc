@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <thread>
 
 #include "client/cluster_client.h"
 #include "common/log.h"
@@ -19,12 +20,17 @@ absl::Status RunWorkerProcess(const WorkerProcessArguments& arguments) {
   DieWithParent(arguments.supervisor);
   // Ctrl-C reaches every process on the terminal, and is the supervisor's to act on.
   std::signal(SIGINT, SIG_IGN);
+  // Blocked before any thread starts, so that the one that waits for it gets it.
+  sigset_t termination;
+  sigemptyset(&termination);
+  sigaddset(&termination, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &termination, nullptr);
   if (!arguments.quiet) StartLog("worker");
 
   const WorkerArguments& given = arguments.worker;
   MUSTER_ASSIGN_OR_RETURN(const Address coordinator, given.coordinator.Check());
   MUSTER_ASSIGN_OR_RETURN(const DeviceChoice device, ParseDeviceChoice(given.device));
-  MUSTER_ASSIGN_OR_RETURN(const std::unique_ptr<Worker> worker,
+  MUSTER_ASSIGN_OR_RETURN(const std::shared_ptr<Worker> worker,
                           Worker::Create({.member = {.coordinator = coordinator,
                                                      .credentials = given.coordinator.credentials,
                                                      .incarnation = arguments.incarnation,
@@ -36,13 +42,16 @@ absl::Status RunWorkerProcess(const WorkerProcessArguments& arguments) {
                                           .threads = given.threads,
                                           .data_roots = given.data_roots,
                                           .data_paths = given.data_paths}));
+  std::thread([worker, termination] {
+    if (int signal = 0; sigwait(&termination, &signal) == 0) worker->Drain();
+  }).detach();
   const absl::Status end = worker->Run();
   if (absl::IsInvalidArgument(end) || absl::IsUnauthenticated(end) ||
       absl::IsPermissionDenied(end)) {
     return Error(absl::StatusCode::kFailedPrecondition, "the coordinator refuses this worker: %s",
                  end.message());
   }
-  Log("making way for a new process: %s", end.message());
+  Log("ending this process: %s", end.message());
   worker->Stop();
   // Tearing down a GPU in a bad state can hang.
   std::_Exit(kExitReplaceMe);

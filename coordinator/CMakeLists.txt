@@ -6,13 +6,16 @@ muster_library(muster_coordinator_core
     client_groups.cc
     coordinator.cc
     database.cc
+    gathering.cc
     group.cc
     job_store.cc
     jobs.cc
+    journal.cc
     member.cc
     membership.cc
     reservations.cc
     scheduler.cc
+    stalls.cc
     store.cc
     task_queue.cc
     tasks.cc
@@ -21,7 +24,7 @@ muster_library(muster_coordinator_core
     world.cc
     worlds.cc
   PUBLIC muster_proto
-  PRIVATE OpenSSL::Crypto SQLite::SQLite3)
+  PRIVATE OpenSSL::Crypto SQLite::SQLite3 ZLIB::ZLIB)
 
 find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATHS /usr/share/grpc-proto REQUIRED)
 set(standard_services)

@@ -20,8 +20,13 @@ void Answer::SendAndKeep(std::span<const std::string> values) const {
   Member* asker = FindAsker();
   if (asker == nullptr) return;
   auto& kept = asker->kept_replies;
-  if (kept.size() == kRepliesKept) kept.erase(kept.begin());
-  asker->Send(kept[request_id_] = MakeReply(values));
+  if (kept.size() == kRepliesKept) {
+    asker->journal->Erase(Kind::kReply, asker_, std::to_string(kept.begin()->first));
+    kept.erase(kept.begin());
+  }
+  const v1::Event& reply = kept[request_id_] = MakeReply(values);
+  asker->journal->Put(Kind::kReply, asker_, std::to_string(request_id_), reply.SerializeAsString());
+  asker->Send(reply);
 }
 
 bool Answer::SendAgain() const {

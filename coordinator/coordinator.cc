@@ -1,11 +1,13 @@
 #include "coordinator/coordinator.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "common/log.h"
 #include "common/status.h"
 #include "coordinator/client_groups.h"
+#include "coordinator/stalls.h"
 #include "coordinator/tasks.h"
 #include "proto/convert.h"
 
@@ -16,37 +18,79 @@ namespace {
 constexpr char kLostToAll[] = "its connections to the coordinator and to a peer closed";
 // Bounds how late a wait for a key, or an inquiry, ends.
 constexpr Duration kLongestTick = std::chrono::milliseconds(100);
+// Bounds how long a change waits for its transaction, and an answer for the end of that.
+constexpr Duration kJournalTick = std::chrono::milliseconds(2);
+
+// Whether the request suits how far the member has come. A worker is ready only once its epoch is
+// over, and may hand in trees until then.
+bool IsInPlace(const Member& member, const v1::Request& request) {
+  if (!member.epoch || request.epoch() != member.epoch->epoch()) return false;
+  if (request.has_ready()) return member.world == nullptr || !member.is_worker();
+  return request.has_checkpoint() ? member.busy : member.world != nullptr;
+}
 
 }  // namespace
+
+// One call's hold on the lock. At its end, what need not wait for the disk goes out.
+class Coordinator::Turn {
+ public:
+  explicit Turn(Coordinator& core) : lock_(core.mutex_), journal_(core.journal_) {}
+  ~Turn() { journal_.Release(); }
+
+ private:
+  std::lock_guard<std::mutex> lock_;
+  Journal& journal_;
+};
 
 absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Open(const std::string& state_folder,
                                                                Duration lease, const Clock& clock) {
   MUSTER_ASSIGN_OR_RETURN(Database database, Database::Open(state_folder));
-  std::unique_ptr<Coordinator> coordinator(new Coordinator(std::move(database), lease, clock));
-  MUSTER_RETURN_IF_ERROR(coordinator->jobs_.Restore());
-  coordinator->scheduler_.StartJobs();
+  std::unique_ptr<Coordinator> coordinator(
+      new Coordinator(std::move(database), !state_folder.empty(), lease, clock));
+  if (!state_folder.empty()) MUSTER_RETURN_IF_ERROR(coordinator->Restore());
   return coordinator;
 }
 
-Coordinator::Coordinator(Database database, Duration lease, const Clock& clock)
+Coordinator::Coordinator(Database database, bool durable, Duration lease, const Clock& clock)
     : clock_(clock),
-      database_(std::move(database)),
-      membership_(clock, lease),
-      jobs_(database_),
-      scheduler_(clock, jobs_, worlds_),
-      reservations_(scheduler_, worlds_) {}
+      journal_(std::move(database), durable),
+      membership_(clock, lease, journal_),
+      worlds_(clock, journal_),
+      jobs_(journal_),
+      scheduler_(clock, membership_, jobs_, worlds_),
+      reservations_(journal_, scheduler_, worlds_) {}
+
+absl::Status Coordinator::Restore() {
+  MUSTER_ASSIGN_OR_RETURN(const std::vector<Member*> members, membership_.Restore());
+  MUSTER_RETURN_IF_ERROR(worlds_.Restore(members));
+  MUSTER_RETURN_IF_ERROR(jobs_.Restore());
+  MUSTER_RETURN_IF_ERROR(reservations_.Restore());
+  MUSTER_RETURN_IF_ERROR(scheduler_.Restore(members));
+  return journal_.Sync();
+}
+
+template <typename Response>
+Done<Response> Coordinator::WhenStored(Done<Response> done) {
+  return [this, done = std::move(done)](absl::StatusOr<Response> outcome) {
+    if (!journal_.status().ok()) return done(journal_.status());
+    journal_.Then([done, outcome = std::move(outcome)] { done(outcome); });
+  };
+}
 
 void Coordinator::Receive(MemberLink& link, const v1::Request& request) {
-  const std::lock_guard lock(mutex_);
+  const Turn turn(*this);
   Member* member = membership_.Find(link);
   if (member == nullptr) {
     const absl::Status status = request.has_registration()
                                     ? Register(link, request.registration())
                                     : InvalidArgument("a stream starts with a registration");
-    if (!status.ok()) link.Close(status);
+    if (!status.ok()) CloseWhenStored(journal_, link, status);
     return;
   }
   membership_.Renew(*member);
+  if (request.has_activity() && IsInPlace(*member, request)) {
+    NoteActivity(*member, request.activity(), clock_());
+  }
   if (request.has_leave()) {
     Leave(*member);
   } else if (request.kind_case() != v1::Request::KIND_NOT_SET || request.id() != 0) {
@@ -84,9 +128,11 @@ absl::Status Coordinator::Register(MemberLink& link, const v1::Registration& reg
 }
 
 absl::Status Coordinator::Serve(Member& member, const v1::Request& request, const Answer& answer) {
-  // Ready follows the end of an epoch, and everything else comes before it.
-  const bool running = member.world != nullptr;
-  if (!member.epoch || request.epoch() != member.epoch->epoch() || running == request.has_ready()) {
+  if (request.has_diagnose()) {
+    answer.Send(worlds_.Diagnose(member));
+    return absl::OkStatus();
+  }
+  if (!IsInPlace(member, request)) {
     return Error(absl::StatusCode::kAborted, "the request is out of place in epoch %d",
                  request.epoch());
   }
@@ -99,37 +145,41 @@ absl::Status Coordinator::Serve(Member& member, const v1::Request& request, cons
     case v1::Request::kExchange:
       return member.world->Exchange(rank, request.exchange(), answer);
     case v1::Request::kBarrier:
-      return member.world->Barrier(rank, request.barrier(), answer);
+      return member.world->Barrier(rank, request.barrier(), answer, clock_());
     case v1::Request::kStore:
       return member.world->store().Serve(request.store(), answer, clock_());
-    default:
-      MUSTER_RETURN_IF_ERROR(ServeWorker(member, request));
-      answer.Send();
-      return absl::OkStatus();
-  }
-}
-
-absl::Status Coordinator::ServeWorker(Member& worker, const v1::Request& request) {
-  if (!worker.is_worker()) return InvalidArgument("the request is not one for a joined member");
-  switch (request.kind_case()) {
-    case v1::Request::kProgress:
+    case v1::Request::kInputs:
+    case v1::Request::kFetchTrees:
+    case v1::Request::kCheckpoint:
     case v1::Request::kModelChunk:
     case v1::Request::kResult:
-      if (!worker.epoch->has_job()) return InvalidArgument("the worker has no job");
-      return scheduler_.Report(worker, request);
+      return ServeJob(member, request, answer);
     case v1::Request::kTaskResult:
-      reservations_.Report(worker, request.task_result());
-      return absl::OkStatus();
+      reservations_.Report(member, request.task_result());
+      break;
     case v1::Request::kFailure:
       if (request.failure().code() == 0) return InvalidArgument("a failure needs an error code");
-      ReportFailure(worker, FromProto(request.failure()));
-      return absl::OkStatus();
+      ReportFailure(member, FromProto(request.failure()));
+      break;
     case v1::Request::kReady:
-      MarkReady(worker);
-      return absl::OkStatus();
+      MUSTER_RETURN_IF_ERROR(MarkReady(member));
+      break;
     default:
-      return InvalidArgument("the request is not one for a registered worker");
+      return InvalidArgument("the request is not one for a registered member");
   }
+  answer.Send();
+  return absl::OkStatus();
+}
+
+absl::Status Coordinator::ServeJob(Member& worker, const v1::Request& request,
+                                   const Answer& answer) {
+  if (!worker.epoch->has_job()) return InvalidArgument("the member has no job");
+  const absl::StatusOr<std::vector<std::string>> values = scheduler_.Serve(worker, request);
+  if (values.ok()) answer.Send(*values);
+  // A full disk is not the job's fault. The worker repeats its request on a new stream.
+  if (values.ok() || values.status() != journal_.status()) return values.status();
+  CloseWhenStored(journal_, *worker.link, absl::UnavailableError("the disk has room again"));
+  return absl::OkStatus();
 }
 
 void Coordinator::AssignWorkers() {
@@ -137,34 +187,67 @@ void Coordinator::AssignWorkers() {
   reservations_.StartWorlds();
 }
 
-void Coordinator::MarkReady(Member& worker) {
-  worker.busy = false;
-  scheduler_.PoolOf(worker).Add(worker);
-  AssignWorkers();
-}
-
-void Coordinator::ReportFailure(Member& worker, const absl::Status& error) {
-  World& world = *worker.world;
-  if (BlamesPeer(error) && !scheduler_.UnderInquiry(world)) {
-    const auto silent = std::ranges::find(world.members(), nullptr, &Member::link);
-    if (silent != world.members().end()) return Drop(**silent, kLostToAll);
+absl::Status Coordinator::MarkReady(Member& member) {
+  if (!member.busy) return absl::OkStatus();
+  if (member.world != nullptr) {
+    worlds_.End(*member.world, absl::UnavailableError(member.Describe() + " began to rejoin"));
   }
-  if (worker.epoch->has_job()) return scheduler_.ReportFailure(worker, error);
-  Fail(world, Annotate(error, worker.Describe()));
+  if (!member.is_worker()) MUSTER_RETURN_IF_ERROR(worlds_.CheckJoin(member));
+  member.busy = false;
+  member.free_since = clock_();
+  member.partial_trees = std::string();
+  member.Save();
+  if (member.is_worker()) {
+    scheduler_.PoolOf(member).Add(member);
+    AssignWorkers();
+  } else {
+    worlds_.Join(member);
+  }
+  return absl::OkStatus();
 }
 
-void Coordinator::Fail(World& world, const absl::Status& cause) {
+void Coordinator::ReportFailure(Member& member, const absl::Status& error) {
+  World& world = *member.world;
+  const absl::Status named = Annotate(error, member.Describe());
+  if (BlamesPeer(error)) {
+    if (world.inquiry()) return;
+    if (Member* silent = world.FindCutOff()) return Drop(*silent, kLostToAll);
+    world.inquiry() = {named, clock_() + kInquiryTime};
+    if (!world.mesh()) return;
+  }
+  const bool gpu_fault =
+      absl::IsInternal(error) && member.process().device() == v1::DEVICE_KIND_CUDA;
+  if (!scheduler_.Runs(world) || gpu_fault) {
+    return Interrupt(world, named, Scheduler::Setback::kFault);
+  }
+  // A fault in the input is the same on every rank, so naming one would mislead.
+  scheduler_.Fail(world, IsInputError(error) ? error : named);
+}
+
+void Coordinator::CloseInquiry(World& world) {
+  const absl::Status complaint = std::exchange(world.inquiry(), std::nullopt)->complaint;
+  std::vector<Member*> absent;
+  std::ranges::copy_if(world.members(), std::back_inserter(absent),
+                       [](const Member* member) { return member && member->link == nullptr; });
+  // A program may well go on without a peer that has left.
+  if (absent.empty() && scheduler_.Runs(world)) {
+    Interrupt(world, complaint, Scheduler::Setback::kFault);
+  }
+  for (Member* member : absent) Drop(*member, kLostToAll);
+}
+
+void Coordinator::Interrupt(World& world, const absl::Status& cause, Scheduler::Setback setback) {
   if (world.mesh()) return reservations_.Fail(world, cause);
-  if (scheduler_.Runs(world)) return scheduler_.Fail(world, cause);
+  if (scheduler_.Runs(world)) return scheduler_.Recover(world, cause, setback);
   worlds_.End(world, cause);
 }
 
 void Coordinator::Detach(MemberLink& link) {
-  const std::lock_guard lock(mutex_);
+  const Turn turn(*this);
   Member* member = membership_.Find(link);
   if (member == nullptr) return;
   membership_.Disconnect(*member);
-  if (member->world != nullptr && scheduler_.UnderInquiry(*member->world)) {
+  if (member->world != nullptr && member->world->inquiry()) {
     Drop(*member, kLostToAll);
   } else if (member->is_worker()) {
     scheduler_.PoolOf(*member).Remove(*member);
@@ -173,35 +256,57 @@ void Coordinator::Detach(MemberLink& link) {
 }
 
 void Coordinator::ReportExit(const v1::ReportExitRequest& request) {
-  const std::lock_guard lock(mutex_);
+  const Turn turn(*this);
   if (Member* member = membership_.Find(request.incarnation())) Drop(*member, request.cause());
 }
 
 void Coordinator::Tick() {
-  const std::lock_guard lock(mutex_);
-  for (Member* member : membership_.Expired()) Drop(*member, "it stopped sending heartbeats");
-  scheduler_.CloseInquiries();
-  reservations_.RefuseHopeless();
-  worlds_.ExpireWaits(clock_());
+  const Turn turn(*this);
+  const Instant now = clock_();
+  // While nothing can be stored, members are not answered, so their silence means nothing.
+  if (now >= next_check_ && journal_.status().ok()) {
+    next_check_ = now + check_interval() - tick_interval() / 2;
+    for (Member* member : membership_.Expired()) Drop(*member, "it stopped sending heartbeats");
+    for (const std::string& name : worlds_.InquiriesOver()) CloseInquiry(*worlds_.Find(name));
+    scheduler_.Tick();
+    reservations_.RefuseHopeless();
+    worlds_.Tick();
+  }
+  journal_.Poll(now);
+  if (std::exchange(storing_, journal_.status().ok()) && !storing_) {
+    jobs_.WarnWatchers("the disk: " + ToProto(journal_.status()).message());
+  }
+}
+
+Duration Coordinator::check_interval() const {
+  return std::min(membership_.heartbeat_interval() / 4, kLongestTick);
 }
 
 Duration Coordinator::tick_interval() const {
-  return std::min(membership_.heartbeat_interval() / 4, kLongestTick);
+  return journal_.durable() ? std::min(check_interval(), kJournalTick) : check_interval();
+}
+
+absl::Status Coordinator::DropAllMembers() {
+  const Turn turn(*this);
+  for (Member* member : membership_.All()) {
+    Drop(*member, "the run was interrupted", Scheduler::Setback::kDeparture);
+  }
+  return journal_.Sync();
 }
 
 void Coordinator::Leave(Member& member) {
   if (member.is_worker() && member.world != nullptr) {
-    Drop(member, member.epoch->has_job() ? "it left in the middle of the job" : "it left");
+    Drop(member, "it left", Scheduler::Setback::kDeparture);
   } else {
     Remove(member, absl::OkStatus());
   }
 }
 
-void Coordinator::Drop(Member& member, const std::string& reason) {
+void Coordinator::Drop(Member& member, const std::string& reason, Scheduler::Setback setback) {
   const absl::Status cause =
       Error(absl::StatusCode::kUnavailable, "%s was lost: %s", member.Describe(), reason);
   Log("%s", cause.message());
-  if (member.world != nullptr) Fail(*member.world, cause);
+  if (member.world != nullptr) Interrupt(*member.world, cause, setback);
   Remove(member, absl::NotFoundError("the coordinator dropped this process: " + reason));
 }
 
@@ -214,41 +319,40 @@ void Coordinator::Remove(Member& member, const absl::Status& status) {
 }
 
 absl::StatusOr<v1::Job> Coordinator::SubmitJob(const v1::SubmitJobRequest& request) {
-  const std::lock_guard lock(mutex_);
+  const Turn turn(*this);
   MUSTER_ASSIGN_OR_RETURN(const Jobs::Entry* entry, jobs_.Submit(request));
   scheduler_.StartJobs();
   return entry->job;
 }
 
 absl::StatusOr<v1::Job> Coordinator::CancelJob(const std::string& id) {
-  const std::lock_guard lock(mutex_);
+  const Turn turn(*this);
   MUSTER_ASSIGN_OR_RETURN(Jobs::Entry* const entry, jobs_.Find(id));
   scheduler_.Cancel(*entry);
   scheduler_.StartJobs();
+  MUSTER_RETURN_IF_ERROR(journal_.Sync());
   return entry->job;
 }
 
 absl::Status Coordinator::WatchJob(const std::string& id, JobWatcher& watcher) {
-  const std::lock_guard lock(mutex_);
-  MUSTER_ASSIGN_OR_RETURN(Jobs::Entry* const entry, jobs_.Find(id));
-  entry->watchers.insert(&watcher);
-  watcher.OnChange(entry->job);
-  return absl::OkStatus();
+  const Turn turn(*this);
+  return jobs_.Watch(id, watcher);
 }
 
 void Coordinator::UnwatchJob(const std::string& id, JobWatcher& watcher) {
-  const std::lock_guard lock(mutex_);
-  if (const auto entry = jobs_.Find(id); entry.ok()) (*entry)->watchers.erase(&watcher);
+  const Turn turn(*this);
+  jobs_.Unwatch(id, watcher);
 }
 
 absl::StatusOr<v1::ModelChunk> Coordinator::ReadModel(const std::string& id, int64_t offset) {
-  const std::lock_guard lock(mutex_);
+  const Turn turn(*this);
   return jobs_.ReadChunk(id, offset);
 }
 
 v1::ClusterStatus Coordinator::GetStatus() {
-  const std::lock_guard lock(mutex_);
+  const Turn turn(*this);
   v1::ClusterStatus status;
+  status.set_state_error(ToProto(journal_.Sync()).message());
   scheduler_.Describe(status);
   worlds_.Describe(status);
   jobs_.Describe(status);
@@ -257,52 +361,56 @@ v1::ClusterStatus Coordinator::GetStatus() {
 
 void Coordinator::CreateWorld(const v1::CreateWorldRequest& request,
                               Done<v1::ClusterStatus::World> done) {
-  const std::lock_guard lock(mutex_);
+  const Turn turn(*this);
   if (absl::Status bad = CheckName("the world name", request.name()); !bad.ok()) return done(bad);
-  reservations_.Create(request, [done = std::move(done)](const absl::StatusOr<World*>& world) {
+  reservations_.Create(request, [done = WhenStored(std::move(done))](const auto& world) {
     world.ok() ? done((*world)->Describe()) : done(world.status());
   });
 }
 
 absl::StatusOr<v1::ClusterStatus::World> Coordinator::GetWorld(const std::string& name) {
-  const std::lock_guard lock(mutex_);
+  const Turn turn(*this);
   MUSTER_ASSIGN_OR_RETURN(const World* const world, reservations_.FindAny(name));
   return world->Describe();
 }
 
 absl::Status Coordinator::DestroyWorld(const std::string& name) {
-  const std::lock_guard lock(mutex_);
-  return reservations_.Destroy(name);
+  const Turn turn(*this);
+  MUSTER_RETURN_IF_ERROR(reservations_.Destroy(name));
+  return journal_.Sync();
 }
 
 absl::StatusOr<v1::CreateGroupsResponse> Coordinator::CreateGroups(
     const v1::CreateGroupsRequest& request) {
-  const std::lock_guard lock(mutex_);
+  const Turn turn(*this);
   MUSTER_ASSIGN_OR_RETURN(World* const world, reservations_.Find(request.world()));
-  return CreateClientGroups(*world, request);
+  MUSTER_ASSIGN_OR_RETURN(v1::CreateGroupsResponse groups, CreateClientGroups(*world, request));
+  MUSTER_RETURN_IF_ERROR(journal_.Sync());
+  return groups;
 }
 
 void Coordinator::DestroyGroup(const v1::GroupRequest& request, Done<v1::DestroyResponse> done) {
-  const std::lock_guard lock(mutex_);
-  reservations_.Run(request.world(), DestroyGroupCall(request.group(), std::move(done)));
+  const Turn turn(*this);
+  reservations_.Run(request.world(),
+                    DestroyGroupCall(request.group(), WhenStored(std::move(done))));
 }
 
 absl::StatusOr<v1::RankInfo> Coordinator::LookUpRank(const v1::LookUpRankRequest& request) {
-  const std::lock_guard lock(mutex_);
+  const Turn turn(*this);
   MUSTER_ASSIGN_OR_RETURN(World* const world, reservations_.FindAny(request.world()));
   return DescribeRank(*world, request);
 }
 
 void Coordinator::RunCollective(const v1::RunCollectiveRequest& request,
                                 Done<v1::RunCollectiveResponse> done) {
-  const std::lock_guard lock(mutex_);
-  reservations_.Run(request.world(), CollectiveCall(request, std::move(done)));
+  const Turn turn(*this);
+  reservations_.Run(request.world(), CollectiveCall(request, WhenStored(std::move(done))));
 }
 
 std::string Coordinator::Check(const v1::CheckRequest& request, Done<v1::CheckResponse> done) {
-  const std::lock_guard lock(mutex_);
+  const Turn turn(*this);
   v1::CreateWorldRequest reservation;
-  reservation.set_name("check/" + NewJobId());
+  reservation.set_name(Reservations::kCheckPrefix + NewJobId());
   reservation.set_mesh(request.mesh());
   reservation.set_device(request.device());
   reservations_.Create(reservation, [this, request, done = std::move(done)](const auto& world) {

@@ -8,8 +8,8 @@
 #include <absl/status/statusor.h>
 
 #include "common/clock.h"
-#include "coordinator/database.h"
 #include "coordinator/jobs.h"
+#include "coordinator/journal.h"
 #include "coordinator/membership.h"
 #include "coordinator/reservations.h"
 #include "coordinator/scheduler.h"
@@ -19,9 +19,13 @@
 namespace muster::coordinator {
 
 // Passes each call to the parts that it concerns, under one lock. No call waits for a member.
-// proto/coordinator.proto gives the calls' meanings and errors.
+// proto/coordinator.proto gives the calls' meanings and errors. With a state folder, what a call
+// has to tell members, watchers or a `done` may go out in a later call, once it is stored.
 class Coordinator {
  public:
+  // How long a member's complaint about a peer waits for the real cause to show.
+  static constexpr Duration kInquiryTime = kReconnectionTime;
+
   static absl::StatusOr<std::unique_ptr<Coordinator>> Open(const std::string& state_folder,
                                                            Duration lease, const Clock& clock);
 
@@ -31,9 +35,13 @@ class Coordinator {
   void Detach(MemberLink& link);
   void ReportExit(const v1::ReportExitRequest& request);
 
-  // Acts on the leases, inquiries and waits that have run out. Call it once per tick_interval().
+  // Keeps the journal going, and acts on the leases, inquiries and waits that have run out. Call it
+  // once per tick_interval().
   void Tick();
   Duration tick_interval() const;
+  // Gives up on every member at once, as when all are known to have ended with the last
+  // coordinator.
+  absl::Status DropAllMembers();
 
   absl::StatusOr<v1::Job> SubmitJob(const v1::SubmitJobRequest& request);
   absl::StatusOr<v1::Job> CancelJob(const std::string& id);
@@ -57,26 +65,37 @@ class Coordinator {
   std::string Check(const v1::CheckRequest& request, Done<v1::CheckResponse> done);
 
  private:
-  Coordinator(Database database, Duration lease, const Clock& clock);
+  class Turn;
+
+  Coordinator(Database database, bool durable, Duration lease, const Clock& clock);
+  absl::Status Restore();
+  Duration check_interval() const;
+  // Holds a client's answer back until the changes before it are stored.
+  template <typename Response>
+  Done<Response> WhenStored(Done<Response> done);
 
   absl::Status Register(MemberLink& link, const v1::Registration& registration);
   // Answers through `answer`, now or later, unless it returns an error.
   absl::Status Serve(Member& member, const v1::Request& request, const Answer& answer);
-  absl::Status ServeWorker(Member& worker, const v1::Request& request);
+  absl::Status ServeJob(Member& worker, const v1::Request& request, const Answer& answer);
   // Call it after a pool has changed. Queued jobs choose first.
   void AssignWorkers();
-  void MarkReady(Member& worker);
-  void ReportFailure(Member& worker, const absl::Status& error);
-  // Ends a world of any kind.
-  void Fail(World& world, const absl::Status& cause);
+  absl::Status MarkReady(Member& member);
+  void ReportFailure(Member& member, const absl::Status& error);
+  void CloseInquiry(World& world);
+  // Ends the epoch of a world of any kind.
+  void Interrupt(World& world, const absl::Status& cause, Scheduler::Setback setback);
   void Leave(Member& member);
   // Gives a member up for lost, which ends its epoch.
-  void Drop(Member& member, const std::string& reason);
+  void Drop(Member& member, const std::string& reason,
+            Scheduler::Setback setback = Scheduler::Setback::kLoss);
   void Remove(Member& member, const absl::Status& status);
 
   std::mutex mutex_;
   Clock clock_;
-  Database database_;
+  Instant next_check_;
+  bool storing_ = true;  // As of the last tick.
+  Journal journal_;
   Membership membership_;
   Worlds worlds_;
   Jobs jobs_;

@@ -15,12 +15,10 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
-constexpr const char* kTables[] = {
-    // `job` is a muster.v1.Job.
-    "CREATE TABLE jobs (position INTEGER PRIMARY KEY, job BLOB NOT NULL)",
-    "CREATE TABLE model_chunks (job INTEGER NOT NULL, start INTEGER NOT NULL, data BLOB NOT NULL,"
-    " PRIMARY KEY (job, start))",
-};
+// coordinator/journal.h lists the kinds.
+constexpr char kSchema[] =
+    "CREATE TABLE records (kind INTEGER NOT NULL, owner INTEGER NOT NULL, key BLOB NOT NULL,"
+    " value BLOB NOT NULL, checksum INTEGER NOT NULL, PRIMARY KEY (kind, owner, key))";
 
 // Models tell much about their data, so the file is its owner's alone.
 absl::StatusOr<std::string> CreateFileIn(const std::string& folder) {
@@ -75,14 +73,25 @@ absl::StatusOr<Database> Database::Open(const std::string& folder) {
 
 absl::Status Database::PrepareTables() {
   MUSTER_ASSIGN_OR_RETURN(const int64_t version, QueryInteger("PRAGMA user_version"));
-  if (version == kFormatVersion) return absl::OkStatus();
+  if (version == kFormatVersion) return CheckIntegrity();
   if (version != 0) {
     return Error(absl::StatusCode::kFailedPrecondition,
                  "%s has format %d, and this version of Muster reads format %d", name_, version,
                  kFormatVersion);
   }
-  for (const char* table : kTables) MUSTER_RETURN_IF_ERROR(Run(table));
+  MUSTER_RETURN_IF_ERROR(Run(kSchema));
   return Run(absl::StrFormat("PRAGMA user_version = %d", kFormatVersion).c_str());
+}
+
+absl::Status Database::CheckIntegrity() {
+  std::string verdict;
+  MUSTER_RETURN_IF_ERROR(
+      Run("PRAGMA integrity_check(1)", {}, [&](const Row& row) { verdict = row.Bytes(0); }));
+  return verdict == "ok" ? absl::OkStatus() : Damaged(verdict);
+}
+
+absl::Status Database::Damaged(std::string_view detail) const {
+  return Error(absl::StatusCode::kDataLoss, "%s is damaged: %s", name_, detail);
 }
 
 absl::Status Database::Run(const char* sql, std::initializer_list<Value> values,
@@ -120,7 +129,11 @@ absl::Status Database::Transact(const std::function<absl::Status()>& body) {
 }
 
 absl::Status Database::LastError() const {
-  if (sqlite3_errcode(connection_.get()) == SQLITE_BUSY) {
+  const int code = sqlite3_errcode(connection_.get());
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
+    return Damaged(sqlite3_errmsg(connection_.get()));
+  }
+  if (code == SQLITE_BUSY) {
     return Error(absl::StatusCode::kFailedPrecondition, "%s is in use by another coordinator",
                  name_);
   }

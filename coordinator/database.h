@@ -16,7 +16,7 @@ struct sqlite3_stmt;
 namespace muster::coordinator {
 
 // The coordinator's SQLite file, which no other process can open meanwhile. A change is on disk
-// when its call returns. Errors are INTERNAL and name the file. Not thread-safe.
+// when its call returns. Errors are INTERNAL or DATA_LOSS, and name the file. Not thread-safe.
 class Database {
  public:
   // Strings are stored as blobs.
@@ -44,9 +44,12 @@ class Database {
   // Keeps all of the changes that `body` makes, or none if it fails.
   absl::Status Transact(const std::function<absl::Status()>& body);
 
+  absl::Status Damaged(std::string_view detail) const;
+
  private:
   Database() = default;
   absl::Status PrepareTables();
+  absl::Status CheckIntegrity();
   absl::Status LastError() const;
 
   std::string name_;

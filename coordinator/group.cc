@@ -7,9 +7,10 @@
 
 namespace muster::coordinator {
 
-Group::Group(GroupRanks ranks)
+Group::Group(GroupRanks ranks, uint64_t barriers_passed)
     : ranks_(std::move(ranks)),
       compressed_ranks_(CompressRanks(ranks_.global_ranks())),
+      barriers_passed_(barriers_passed),
       barrier_(ranks_.size()),
       releases_(ranks_.size()) {}
 

@@ -17,10 +17,11 @@ namespace muster::coordinator {
 // communicator. The calls take a group rank. Unless one returns an error, it answers now or later.
 class Group {
  public:
-  explicit Group(GroupRanks ranks);
+  Group(GroupRanks ranks, uint64_t barriers_passed);
 
   const GroupRanks& ranks() const { return ranks_; }
   const v1::RankList& compressed_ranks() const { return compressed_ranks_; }
+  uint64_t barriers_passed() const { return barriers_passed_; }
 
   absl::Status Exchange(int rank, const v1::Exchange& request, const Answer& answer);
   absl::Status Barrier(int rank, uint64_t number, const Answer& answer);
@@ -49,7 +50,7 @@ class Group {
   // Only the latest attempt is kept, so a spent NCCL id is never handed out again.
   uint32_t attempt_ = 0;
   std::map<uint32_t, Step> steps_;
-  uint64_t barriers_passed_ = 0;
+  uint64_t barriers_passed_;
   RollCall barrier_;
   RollCall releases_;
 };

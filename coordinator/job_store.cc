@@ -1,66 +1,97 @@
 #include "coordinator/job_store.h"
 
+#include <utility>
+
 #include "common/status.h"
+#include "proto/convert.h"
+#include "proto/state.pb.h"
 
 namespace muster::coordinator {
 
 absl::StatusOr<std::map<int64_t, v1::Job>> JobStore::Load() {
   std::map<int64_t, v1::Job> jobs;
-  bool intact = true;
-  MUSTER_RETURN_IF_ERROR(
-      database_.Run("SELECT position, job FROM jobs", {}, [&](const Database::Row& row) {
-        intact &= jobs[row.Integer(0)].ParseFromString(row.Bytes(1));
-      }));
-  if (!intact) return absl::DataLossError("the state folder holds a damaged job");
+  MUSTER_ASSIGN_OR_RETURN(const auto records, journal_.GetAll(Kind::kJob));
+  for (const Journal::Record& record : records) {
+    v1::Job& job = jobs[static_cast<int64_t>(record.owner)];
+    if (!job.ParseFromString(record.value)) return journal_.Damaged(Kind::kJob);
+  }
   return jobs;
 }
 
-absl::Status JobStore::Save(int64_t position, const v1::Job& job) {
-  return database_.Transact([&] {
-    if (job.state() != v1::JOB_STATE_SUCCEEDED) MUSTER_RETURN_IF_ERROR(EraseModel(position));
-    return database_.Run("REPLACE INTO jobs VALUES (?, ?)", {position, job.SerializeAsString()});
-  });
+void JobStore::Save(int64_t position, const v1::Job& job) {
+  if (IsFinished(job)) {
+    journal_.Erase(Kind::kInputs, position);
+    journal_.Erase(Kind::kTrees, position);
+    if (job.state() != v1::JOB_STATE_SUCCEEDED) EraseModel(position);
+  }
+  journal_.Put(Kind::kJob, position, "", job.SerializeAsString());
 }
 
-absl::Status JobStore::Erase(int64_t position) {
-  return database_.Transact([&] {
-    MUSTER_RETURN_IF_ERROR(EraseModel(position));
-    return database_.Run("DELETE FROM jobs WHERE position = ?", {position});
-  });
+void JobStore::Erase(int64_t position) {
+  EraseModel(position);
+  journal_.Erase(Kind::kJob, position);
+}
+
+absl::StatusOr<std::string> JobStore::SettleInputs(int64_t position, const v1::Inputs& inputs) {
+  MUSTER_ASSIGN_OR_RETURN(std::optional<std::string> stored,
+                          journal_.Get(Kind::kInputs, position, ""));
+  if (!stored)
+    journal_.Put(Kind::kInputs, position, "", stored.emplace(inputs.SerializeAsString()));
+  return *std::move(stored);
+}
+
+void JobStore::WriteTrees(int64_t position, int first_round, int rounds, std::string text) {
+  state::Trees record;
+  record.set_rounds(rounds);
+  record.set_text(std::move(text));
+  journal_.Put(Kind::kTrees, position, std::to_string(first_round), record.SerializeAsString());
+}
+
+absl::StatusOr<std::vector<std::string>> JobStore::ReadTrees(int64_t position, int first_round,
+                                                             int end_round) {
+  constexpr size_t kEnoughBytes = 1 << 20;
+  std::vector<std::string> reply(1);
+  int round = first_round;
+  for (size_t bytes = 0; round < end_round && bytes < kEnoughBytes; bytes += reply.back().size()) {
+    MUSTER_ASSIGN_OR_RETURN(const std::optional<std::string> stored,
+                            journal_.Get(Kind::kTrees, position, std::to_string(round)));
+    state::Trees record;
+    if (!stored || !record.ParseFromString(*stored)) {
+      return Error(absl::StatusCode::kDataLoss, "the stored trees have a gap at round %d", round);
+    }
+    round += record.rounds();
+    reply.push_back(std::move(*record.mutable_text()));
+  }
+  reply.front() = std::to_string(round);
+  return reply;
 }
 
 absl::Status JobStore::WriteChunk(int64_t position, const v1::ModelChunk& chunk) {
   if (chunk.data().empty()) return InvalidArgument("a chunk of a model cannot be empty");
-  return database_.Run("REPLACE INTO model_chunks VALUES (?, ?, ?)",
-                       {position, chunk.offset(), chunk.data()});
+  journal_.Put(Kind::kModelChunk, position, std::to_string(chunk.offset()), chunk.data());
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::ModelChunk> JobStore::ReadChunk(int64_t position, int64_t offset) {
-  v1::ModelChunk chunk;
-  chunk.set_offset(offset);
-  MUSTER_RETURN_IF_ERROR(
-      database_.Run("SELECT data FROM model_chunks WHERE job = ? AND start = ?", {position, offset},
-                    [&](const Database::Row& row) { chunk.set_data(row.Bytes(0)); }));
-  if (chunk.data().empty()) {
+  MUSTER_ASSIGN_OR_RETURN(std::optional<std::string> data,
+                          journal_.Get(Kind::kModelChunk, position, std::to_string(offset)));
+  if (!data) {
     return Error(absl::StatusCode::kDataLoss, "the stored model has a gap at byte %d", offset);
   }
+  v1::ModelChunk chunk;
+  chunk.set_offset(offset);
+  chunk.set_data(*std::move(data));
   return chunk;
 }
 
 absl::Status JobStore::CheckModel(int64_t position, int64_t size) {
   int64_t covered = 0;
-  const auto extend = [&](const Database::Row& row) {
-    if (row.Integer(0) == covered) covered += row.Integer(1);
-  };
-  MUSTER_RETURN_IF_ERROR(
-      database_.Run("SELECT start, length(data) FROM model_chunks WHERE job = ? ORDER BY start",
-                    {position}, extend));
+  while (covered < size) {
+    MUSTER_ASSIGN_OR_RETURN(const v1::ModelChunk chunk, ReadChunk(position, covered));
+    covered += std::ssize(chunk.data());
+  }
   if (covered == size && size > 0) return absl::OkStatus();
   return Error(absl::StatusCode::kDataLoss, "received %d bytes of a model of %d", covered, size);
-}
-
-absl::Status JobStore::EraseModel(int64_t position) {
-  return database_.Run("DELETE FROM model_chunks WHERE job = ?", {position});
 }
 
 }  // namespace muster::coordinator

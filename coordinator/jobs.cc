@@ -1,5 +1,6 @@
 #include "coordinator/jobs.h"
 
+#include <climits>
 #include <utility>
 
 #include <google/protobuf/util/message_differencer.h>
@@ -24,6 +25,10 @@ absl::Status CheckSpec(const v1::JobSpec& spec) {
   if (spec.workers() < 0 || spec.workers() > kMaxWorldSize) {
     return InvalidArgument("workers must be 0 to %d, not %d", kMaxWorldSize, spec.workers());
   }
+  const int most = spec.workers() > 0 ? spec.workers() : kMaxWorldSize;
+  if (spec.min_workers() < 0 || spec.min_workers() > most) {
+    return InvalidArgument("min_workers must be 0 to %d, not %d", most, spec.min_workers());
+  }
   if (spec.threads() < 0 || spec.threads() > kMaxThreads) {
     return InvalidArgument("threads must be 0 to %d, not %d", kMaxThreads, spec.threads());
   }
@@ -35,18 +40,11 @@ absl::Status CheckSpec(const v1::JobSpec& spec) {
   return absl::OkStatus();
 }
 
-void Announce(const Jobs::Entry& entry) {
-  for (JobWatcher* watcher : entry.watchers) watcher->OnChange(entry.job);
-}
-
 }  // namespace
 
 absl::Status Jobs::Restore() {
   MUSTER_ASSIGN_OR_RETURN(auto stored, store_.Load());
-  for (auto& [position, job] : stored) {
-    if (!IsFinished(job)) MUSTER_RETURN_IF_ERROR(store_.EraseModel(position));
-    Add(position, std::move(job));
-  }
+  for (auto& [position, job] : stored) Add(position, std::move(job));
   return absl::OkStatus();
 }
 
@@ -63,7 +61,8 @@ Jobs::Entry& Jobs::Add(int64_t position, v1::Job job) {
 
 absl::StatusOr<Jobs::Entry*> Jobs::Submit(const v1::SubmitJobRequest& request) {
   using google::protobuf::util::MessageDifferencer;
-  const std::string id = request.id().empty() ? NewJobId() : request.id();
+  std::string id = request.spec().name().empty() ? request.id() : request.spec().name();
+  if (id.empty()) id = NewJobId();
   MUSTER_RETURN_IF_ERROR(CheckName("the job id", id));
   MUSTER_RETURN_IF_ERROR(CheckSpec(request.spec()));
   if (const absl::StatusOr<Entry*> existing = Find(id); existing.ok()) {
@@ -79,7 +78,11 @@ absl::StatusOr<Jobs::Entry*> Jobs::Submit(const v1::SubmitJobRequest& request) {
   *job.mutable_spec() = request.spec();
   job.set_state(v1::JOB_STATE_QUEUED);
   const int64_t position = entries_.empty() ? 1 : entries_.rbegin()->first + 1;
-  MUSTER_RETURN_IF_ERROR(store_.Save(position, job));
+  store_.Save(position, job);
+  if (absl::Status failure = journal_.Sync(); !failure.ok()) {
+    store_.Erase(position);
+    return failure;
+  }
   Log("job %s is queued", id);
   return &Add(position, std::move(job));
 }
@@ -90,6 +93,46 @@ absl::StatusOr<Jobs::Entry*> Jobs::Find(const std::string& id) {
   return found->second;
 }
 
+absl::Status Jobs::Watch(const std::string& id, JobWatcher& watcher) {
+  MUSTER_ASSIGN_OR_RETURN(const Entry* entry, Find(id));
+  MUSTER_RETURN_IF_ERROR(journal_.Sync());
+  watchers_[id].insert(&watcher);
+  watcher.OnChange(entry->job);
+  return absl::OkStatus();
+}
+
+void Jobs::Unwatch(const std::string& id, JobWatcher& watcher) {
+  const auto found = watchers_.find(id);
+  if (found == watchers_.end()) return;
+  found->second.erase(&watcher);
+  if (found->second.empty()) watchers_.erase(found);
+}
+
+void Jobs::WarnWatchers(const std::string& waiting_for) {
+  for (const auto& [id, watchers] : watchers_) {
+    const absl::StatusOr<Entry*> entry = Find(id);
+    if (!entry.ok()) continue;
+    v1::Job job = (*entry)->job;
+    if (IsFinished(job)) job.set_state(v1::JOB_STATE_RUNNING);  // Its end may not be stored.
+    job.set_waiting_for(waiting_for);
+    for (JobWatcher* watcher : watchers) watcher->OnChange(job);
+    Announce(**entry);
+  }
+}
+
+void Jobs::Save(const Entry& entry) {
+  store_.Save(entry.position, entry.job);
+  Announce(entry);
+}
+
+void Jobs::Announce(const Entry& entry) {
+  journal_.Then([this, job = entry.job] {
+    const auto found = watchers_.find(job.id());
+    if (found == watchers_.end()) return;
+    for (JobWatcher* watcher : found->second) watcher->OnChange(job);
+  });
+}
+
 void Jobs::SetWaitingFor(Entry& entry, const std::string& reason) {
   if (entry.job.waiting_for() == reason) return;
   entry.job.set_waiting_for(reason);
@@ -98,31 +141,60 @@ void Jobs::SetWaitingFor(Entry& entry, const std::string& reason) {
 
 void Jobs::Start(Entry& entry, int workers, v1::DeviceKind device) {
   queue_.erase(entry.position);
-  entry.job.set_state(v1::JOB_STATE_RUNNING);
-  entry.job.clear_waiting_for();
-  entry.job.set_workers(workers);
-  entry.job.set_device(device);
-  Log("job %s is running on %d workers", entry.job.id(), workers);
-  Announce(entry);
+  v1::Job& job = entry.job;
+  job.set_state(v1::JOB_STATE_RUNNING);
+  job.clear_waiting_for();
+  job.set_workers(workers);
+  job.set_device(device);
+  if (job.full_workers() == 0) job.set_full_workers(workers);
+  Log("job %s is running on %d workers, from round %d", job.id(), workers, job.stored_rounds());
+  Save(entry);
 }
 
-void Jobs::SetProgress(Entry& entry, const v1::Progress& progress) {
-  *entry.job.mutable_progress() = progress;
-  Announce(entry);
+void Jobs::Interrupt(Entry& entry, const absl::Status& loss) {
+  queue_[entry.position] = &entry;
+  entry.job.set_workers(0);
+  if (!loss.ok()) {
+    entry.job.set_recoveries(entry.job.recoveries() + 1);
+    entry.job.set_last_loss(ToProto(loss).message());
+    Log("job %s is recovering: %s", entry.job.id(), loss.message());
+  }
+  store_.EraseModel(entry.position);
+  Save(entry);
 }
 
-absl::Status Jobs::WriteChunk(const Entry& entry, const v1::ModelChunk& chunk) {
-  return store_.WriteChunk(entry.position, chunk);
+absl::Status Jobs::AddCheckpoint(Entry& entry, const v1::Checkpoint& checkpoint,
+                                 std::string& partial) {
+  constexpr int64_t kMaxBytes = 512 << 20;
+  v1::Job& job = entry.job;
+  if (checkpoint.size() > kMaxBytes) {
+    return InvalidArgument("the trees of a round take more than %d MiB", kMaxBytes >> 20);
+  }
+  if (checkpoint.rounds() < 0 || checkpoint.rounds() > INT_MAX - job.stored_rounds()) {
+    return InvalidArgument("a checkpoint cannot have %d rounds", checkpoint.rounds());
+  }
+  const bool follows = checkpoint.first_round() == job.stored_rounds();
+  if (!follows || checkpoint.offset() == 0) partial = std::string();
+  if (!follows || checkpoint.offset() != std::ssize(partial)) return absl::OkStatus();
+  partial += checkpoint.text();
+  if (std::ssize(partial) < checkpoint.size()) return absl::OkStatus();
+
+  std::string text = std::exchange(partial, {});
+  if (checkpoint.rounds() > 0) {
+    store_.WriteTrees(entry.position, job.stored_rounds(), checkpoint.rounds(), std::move(text));
+    job.set_stored_rounds(job.stored_rounds() + checkpoint.rounds());
+  }
+  *job.mutable_progress() = checkpoint.progress();
+  job.mutable_progress()->set_round(job.stored_rounds());
+  Save(entry);
+  return absl::OkStatus();
 }
 
 absl::Status Jobs::Succeed(Entry& entry, const v1::JobResult& result) {
   MUSTER_RETURN_IF_ERROR(store_.CheckModel(entry.position, result.model_size()));
-  v1::Job job = entry.job;
-  job.set_state(v1::JOB_STATE_SUCCEEDED);
-  *job.mutable_progress() = result.progress();
-  job.set_model_size(result.model_size());
-  MUSTER_RETURN_IF_ERROR(store_.Save(entry.position, job));
-  entry.job = std::move(job);
+  entry.job.set_state(v1::JOB_STATE_SUCCEEDED);
+  *entry.job.mutable_progress() = result.progress();
+  entry.job.set_model_size(result.model_size());
   Log("job %s succeeded", entry.job.id());
   Retire(entry);
   return absl::OkStatus();
@@ -134,20 +206,16 @@ void Jobs::Fail(Entry& entry, const absl::Status& cause) {
   job.clear_waiting_for();
   *job.mutable_error() = ToProto(cause);
   Log("job %s %s: %s", job.id(), StateName(job), cause.message());
-  // The job must stop even with a full disk, at the price of running again after a restart.
-  if (const absl::Status saved = store_.Save(entry.position, job); !saved.ok()) {
-    Log("cannot store the end of job %s: %s", job.id(), saved.message());
-  }
   Retire(entry);
 }
 
 void Jobs::Retire(Entry& entry) {
   queue_.erase(entry.position);
-  Announce(entry);
-  entry.watchers.clear();
+  Save(entry);
   finished_.push_back(&entry);
-  while (finished_.size() > kFinishedJobsKept && store_.Erase(finished_.front()->position).ok()) {
+  while (finished_.size() > kFinishedJobsKept) {
     const int64_t position = finished_.front()->position;
+    store_.Erase(position);
     by_id_.erase(finished_.front()->job.id());
     finished_.pop_front();
     entries_.erase(position);

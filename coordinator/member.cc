@@ -4,7 +4,15 @@
 
 #include <absl/strings/str_format.h>
 
+#include "proto/state.pb.h"
+
 namespace muster::coordinator {
+
+void CloseWhenStored(Journal& journal, const MemberLink& link, const absl::Status& status) {
+  journal.Then([handle = link.handle(), status] {
+    if (const auto alive = handle.lock()) (*alive)->Close(status);
+  });
+}
 
 std::string Member::Describe() const {
   std::string role = is_worker() ? "worker" : "member";
@@ -12,8 +20,23 @@ std::string Member::Describe() const {
   return absl::StrFormat("%s (host %s, pid %d)", role, process().host(), process().pid());
 }
 
+void Member::Save() const {
+  if (!journal->durable()) return;
+  state::Member record;
+  *record.mutable_registration() = registration;
+  if (epoch) *record.mutable_epoch() = *epoch;
+  if (epoch_end) *record.mutable_epoch_end() = *epoch_end;
+  if (task) *record.mutable_task() = *task;
+  record.set_last_task_id(last_task_id);
+  record.set_busy(busy);
+  journal->Put(Kind::kMember, incarnation(), "", record.SerializeAsString());
+}
+
 void Member::Send(v1::Event event) const {
-  if (link != nullptr) link->Send(std::move(event));
+  if (link == nullptr) return;
+  journal->Then([handle = link->handle(), event = std::move(event)]() mutable {
+    if (const auto alive = handle.lock()) (*alive)->Send(std::move(event));
+  });
 }
 
 void Member::SendEpochStart() const {

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include <absl/strings/numbers.h>
+
 #include "common/status.h"
+#include "proto/state.pb.h"
 
 namespace muster::coordinator {
 namespace {
@@ -29,8 +32,34 @@ absl::Status CheckRegistration(const v1::Registration& registration) {
 
 }  // namespace
 
-Membership::Membership(Clock clock, Duration lease)
-    : clock_(std::move(clock)), lease_(lease), last_check_(clock_()) {}
+Membership::Membership(Clock clock, Duration lease, Journal& journal)
+    : clock_(std::move(clock)), lease_(lease), journal_(journal), last_check_(clock_()) {}
+
+absl::StatusOr<std::vector<Member*>> Membership::Restore() {
+  std::vector<Member*> restored;
+  MUSTER_ASSIGN_OR_RETURN(const auto members, journal_.GetAll(Kind::kMember));
+  for (const Journal::Record& stored : members) {
+    state::Member record;
+    if (!record.ParseFromString(stored.value)) return journal_.Damaged(Kind::kMember);
+    Member& member = *restored.emplace_back(&Enter(record.registration()));
+    if (record.has_epoch()) member.epoch = record.epoch();
+    if (record.has_epoch_end()) member.epoch_end = record.epoch_end();
+    if (record.has_task()) member.task = record.task();
+    member.last_task_id = record.last_task_id();
+    member.busy = record.busy();
+    member.lease_end = clock_() + std::max(lease_, kReconnectionTime);
+  }
+  MUSTER_ASSIGN_OR_RETURN(const auto replies, journal_.GetAll(Kind::kReply));
+  for (const Journal::Record& stored : replies) {
+    Member* member = Find(stored.owner);
+    uint64_t id = 0;
+    if (member == nullptr || !absl::SimpleAtoi(stored.key, &id) ||
+        !member->kept_replies[id].ParseFromString(stored.value)) {
+      return journal_.Damaged(Kind::kReply);
+    }
+  }
+  return restored;
+}
 
 Member* Membership::Find(Incarnation incarnation) {
   const auto found = members_.find(incarnation);
@@ -42,26 +71,45 @@ Member* Membership::Find(const MemberLink& link) {
   return found == by_link_.end() ? nullptr : found->second;
 }
 
+std::vector<Member*> Membership::All() {
+  std::vector<Member*> all;
+  all.reserve(members_.size());
+  for (auto& [incarnation, member] : members_) all.push_back(&member);
+  return all;
+}
+
 absl::StatusOr<Member*> Membership::Add(const v1::Registration& registration) {
   MUSTER_RETURN_IF_ERROR(CheckRegistration(registration));
   if (registration.resume()) {
     return absl::NotFoundError(
-        "the coordinator no longer knows this process: its lease ended, or the coordinator "
-        "restarted");
+        "the coordinator no longer knows this process: it was given up for lost, or the "
+        "coordinator restarted without its state");
   }
-  Member& member = members_[registration.incarnation()];
-  member.registration = registration;
+  Member& member = Enter(registration);
+  member.Save();
   return &member;
+}
+
+Member& Membership::Enter(const v1::Registration& registration) {
+  Member& member = members_[registration.incarnation()];
+  member.journal = &journal_;
+  member.registration = registration;
+  member.free_since = clock_();
+  Renew(member);
+  return member;
 }
 
 void Membership::Remove(Member& member, const absl::Status& status) {
   CloseLink(member, status);
+  journal_.Erase(Kind::kMember, member.incarnation());
+  journal_.Erase(Kind::kReply, member.incarnation());
   members_.erase(member.incarnation());
 }
 
 void Membership::Connect(Member& member, MemberLink& link) {
   CloseLink(member, absl::AbortedError("the member opened a newer stream"));
   member.link = &link;
+  member.stream_broke = false;
   by_link_[&link] = &member;
   Renew(member);
 
@@ -74,15 +122,21 @@ void Membership::Connect(Member& member, MemberLink& link) {
   member.SendEpochEnd();
 }
 
-void Membership::Disconnect(Member& member) { by_link_.erase(std::exchange(member.link, nullptr)); }
+void Membership::Disconnect(Member& member) {
+  by_link_.erase(std::exchange(member.link, nullptr));
+  member.stream_broke = true;
+}
 
 void Membership::CloseLink(Member& member, const absl::Status& status) {
   if (member.link == nullptr) return;
-  member.link->Close(status);
+  CloseWhenStored(journal_, *member.link, status);
   Disconnect(member);
 }
 
-void Membership::Renew(Member& member) { member.lease_end = clock_() + lease_; }
+void Membership::Renew(Member& member) {
+  member.lease_end =
+      member.link == nullptr ? std::max(member.lease_end, clock_() + lease_) : clock_() + lease_;
+}
 
 std::vector<Member*> Membership::Expired() {
   const Instant now = clock_();

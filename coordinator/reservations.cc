@@ -6,6 +6,7 @@
 
 #include "common/status.h"
 #include "proto/convert.h"
+#include "proto/state.pb.h"
 
 namespace muster::coordinator {
 namespace {
@@ -19,6 +20,26 @@ absl::Status CheckEnough(const WorkerPool& pool, int size) {
 }
 
 }  // namespace
+
+absl::Status Reservations::Restore() {
+  MUSTER_ASSIGN_OR_RETURN(const auto records, journal_.GetAll(Kind::kReservation));
+  for (const Journal::Record& stored : records) {
+    state::Reservation record;
+    World* world =
+        record.ParseFromString(stored.value) ? worlds_.Find(record.request().name()) : nullptr;
+    if (world == nullptr || world->present() < std::ssize(world->members())) {
+      return journal_.Damaged(Kind::kReservation);
+    }
+    MUSTER_ASSIGN_OR_RETURN(MeshShape shape, ParseMeshShape(record.mesh()));
+    MUSTER_ASSIGN_OR_RETURN(DeviceMatrix mesh, DeviceMatrix::Create(std::move(shape)));
+    world->set_mesh(std::move(mesh));
+    running_.emplace(world->name(), Reservation{record.request(), TaskQueue(*world)});
+    if (world->name().starts_with(kCheckPrefix)) {
+      End(*world, absl::AbortedError("the coordinator restarted"));
+    }
+  }
+  return absl::OkStatus();
+}
 
 void Reservations::Create(const v1::CreateWorldRequest& request, Done<World*> done) {
   const absl::StatusOr<World*> equal = FindEqual(request);
@@ -77,6 +98,10 @@ absl::StatusOr<World*> Reservations::Start(const Application& application) {
   World& world = worlds_.Start(name, application.pool->Reserve(application.mesh.size()), nullptr);
   world.set_mesh(application.mesh);
   running_.emplace(name, Reservation{application.request, TaskQueue(world)});
+  state::Reservation record;
+  *record.mutable_request() = application.request;
+  record.set_mesh(FormatMeshShape(application.mesh.shape()));
+  journal_.Put(Kind::kReservation, world.epoch(), "", record.SerializeAsString());
   std::erase_if(failures_, [&](const auto& failure) { return failure.first == name; });
   return &world;
 }

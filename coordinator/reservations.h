@@ -17,7 +17,13 @@ namespace muster::coordinator {
 // The worlds of workers that clients have reserved.
 class Reservations {
  public:
-  Reservations(Scheduler& scheduler, Worlds& worlds) : scheduler_(scheduler), worlds_(worlds) {}
+  // Starts the name of a world that lasts as long as one call. No client can choose such a name.
+  static constexpr char kCheckPrefix[] = "check/";
+
+  Reservations(Journal& journal, Scheduler& scheduler, Worlds& worlds)
+      : journal_(journal), scheduler_(scheduler), worlds_(worlds) {}
+  // Call it once the worlds are restored.
+  absl::Status Restore();
 
   // Waits only for workers that are letting go of their last world. Unlike other callbacks, `done`
   // may call Run.
@@ -57,6 +63,7 @@ class Reservations {
   absl::StatusOr<World*> Start(const Application& application);
   void End(World& world, const absl::Status& cause);
 
+  Journal& journal_;
   Scheduler& scheduler_;
   Worlds& worlds_;
   std::list<Application> waiting_;

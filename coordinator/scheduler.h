@@ -1,26 +1,39 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
 #include "common/clock.h"
 #include "coordinator/jobs.h"
+#include "coordinator/membership.h"
 #include "coordinator/worker_pool.h"
 #include "coordinator/worlds.h"
 
 namespace muster::coordinator {
 
-// Puts queued jobs on workers, and follows them to their end.
+// Puts queued jobs on workers, and takes them through as many epochs as they need.
 //
 // Jobs start in the order of submission, except that one which needs more workers than are
-// connected holds up no other.
+// connected holds up no other. A job that loses a worker goes on once the survivors have handed in
+// their trees, and grows back to its first size when workers are idle.
 class Scheduler {
  public:
-  // How long a rank's complaint about a peer waits for the real cause to show.
-  static constexpr Duration kInquiryTime = std::chrono::seconds(2);
+  // How many epochs in a row may end without a new tree before the cause counts as the job's own:
+  // through the loss of a worker, and through a fault that no loss explains.
+  static constexpr int kMaxLosses = 10;
+  static constexpr int kMaxFaults = 3;
 
-  Scheduler(Clock clock, Jobs& jobs, Worlds& worlds);
+  enum class Setback { kDeparture, kLoss, kFault };
+
+  Scheduler(Clock clock, Membership& membership, Jobs& jobs, Worlds& worlds);
+  // Call it once the jobs and worlds are restored.
+  absl::Status Restore(std::span<Member* const> members);
 
   // Where a worker belongs while it is connected.
   WorkerPool& PoolOf(const Member& worker);
@@ -28,40 +41,52 @@ class Scheduler {
   WorkerPool& PoolFor(v1::DeviceKind device, int fewest);
   // Starts the jobs that can start. Call it after changing the queue or a pool.
   void StartJobs();
+  // Starts the jobs that have waited long enough for replacements.
+  void Tick();
 
   // Whether the world is a job's.
-  bool Runs(const World& world) const { return runs_.contains(world.epoch()); }
-  // Takes progress, a chunk of the model or the result from a worker in a job's world.
-  absl::Status Report(const Member& worker, const v1::Request& request);
-  // An error that blames a peer opens an inquiry. Any other fails the job.
-  void ReportFailure(const Member& worker, const absl::Status& error);
-  bool UnderInquiry(const World& world) const;
-  // Fails the jobs whose inquiries have found no better cause in time.
-  void CloseInquiries();
+  bool Runs(const World& world) const;
+  // Serves a request about the job of a busy worker's latest epoch. Returns the reply's values.
+  absl::StatusOr<std::vector<std::string>> Serve(Member& worker, const v1::Request& request);
 
-  // Both end the job's world, if it has one.
-  void Fail(const World& world, const absl::Status& cause);
+  // These end the job's world, if it has one. After Recover the job goes on in another, if it may.
+  void Recover(World& world, const absl::Status& cause, Setback setback);
+  void Fail(World& world, const absl::Status& cause);
   void Cancel(Jobs::Entry& entry);
 
   void Describe(v1::ClusterStatus& status) const;
 
  private:
+  // What a job that has started carries from one epoch to the next.
   struct Run {
-    Jobs::Entry* entry;
-    World* world;
-    absl::Status complaint;  // Not OK during an inquiry.
-    Instant inquiry_end;
+    std::vector<Incarnation> survivors;  // They may hold trees that are not stored.
+    Instant replacements_due;
+    // Since the last new tree:
+    int losses = 0;
+    int faults = 0;
+    absl::Status first_cause;
   };
 
-  void Start(Jobs::Entry& entry, WorkerPool& pool, int workers);
-  void End(const Run& run, const absl::Status& cause);
+  Jobs::Entry& EntryOf(const World& world);
+  // Starts the job if it can. Otherwise says why not.
+  std::optional<std::string> TryToStart(Jobs::Entry& entry);
+  bool AwaitsSurvivors(const v1::Job& job);
+  absl::StatusOr<std::vector<std::string>> TakeCheckpoint(Member& worker, Jobs::Entry& entry,
+                                                          const v1::Checkpoint& checkpoint);
+  bool CanGrow(const v1::Job& job);
+  // `loss` is OK if the job is to grow.
+  void Interrupt(World& world, const absl::Status& loss);
+  void Finish(const std::string& id, const absl::Status& cause);
 
   Clock clock_;
+  Membership& membership_;
   Jobs& jobs_;
   Worlds& worlds_;
   WorkerPool cpus_;
   WorkerPool gpus_;
-  std::map<uint64_t, Run> runs_;  // By epoch.
+  std::set<const WorkerPool*> promised_;  // To a job that waits for busy workers.
+  Instant next_look_ = Instant::max();
+  std::map<std::string, Run> runs_;  // By job.
 };
 
 }  // namespace muster::coordinator

@@ -4,9 +4,17 @@
 
 namespace muster::coordinator {
 
+absl::Status Store::Restore(const std::string& key, const std::string& value) {
+  v1::StoreRequest request;
+  request.set_key(key);
+  request.set_set(value);
+  return contents_.Apply(request).status();
+}
+
 absl::Status Store::Serve(const v1::StoreRequest& request, const Answer& answer, Instant now) {
   MUSTER_ASSIGN_OR_RETURN(const KeyValues::Outcome outcome, contents_.Apply(request));
   if (outcome.changed) {
+    Save(request.key());
     answer.SendAndKeep(outcome.reply);
     Wake(request.key());
   } else if (request.get_within_ms() > 0 && outcome.reply.empty()) {
@@ -20,6 +28,13 @@ absl::Status Store::Serve(const v1::StoreRequest& request, const Answer& answer,
     answer.Send(outcome.reply);
   }
   return absl::OkStatus();
+}
+
+void Store::Save(const std::string& key) {
+  if (!journal_.durable()) return;
+  const std::string* value = contents_.Find(key);
+  if (value == nullptr) return journal_.Erase(Kind::kValue, epoch_, key);
+  journal_.Put(Kind::kValue, epoch_, key, *value);
 }
 
 void Store::Wake(const std::string& key) {

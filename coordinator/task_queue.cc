@@ -1,10 +1,23 @@
 #include "coordinator/task_queue.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "common/status.h"
+#include "proto/convert.h"
 
 namespace muster::coordinator {
+
+TaskQueue::TaskQueue(World& world) : world_(world) {
+  for (const Member* worker : world.members()) {
+    last_task_id_ = std::max(last_task_id_, worker->last_task_id);
+    if (worker->task) ++missing_;
+  }
+  if (missing_ == 0) return;
+  running_on_ = AllRanks(world.present());
+  results_.resize(world.present());
+  calls_.push_back({.done = [](const auto&) {}});
+}
 
 void TaskQueue::Add(WorkerCall call) {
   if (calls_.size() == kMaxCalls) {
@@ -36,6 +49,8 @@ absl::Status TaskQueue::Start(const WorkerCall& call) {
     task.set_id(last_task_id_);
     task.mutable_group()->set_name(call.group);
     *task.mutable_group()->mutable_ranks() = group->compressed_ranks();
+    worker.last_task_id = last_task_id_;
+    worker.Save();
     worker.SendTask();
   }
   return absl::OkStatus();
@@ -44,6 +59,7 @@ absl::Status TaskQueue::Start(const WorkerCall& call) {
 void TaskQueue::Report(Member& worker, const v1::TaskResult& result) {
   if (!worker.task || worker.task->id() != result.id()) return;
   worker.task.reset();
+  worker.Save();
   results_[*running_on_->GroupRank(worker.epoch->rank())] = result;
   if (--missing_ > 0) return;
   calls_.front().done(std::move(results_));

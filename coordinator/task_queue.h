@@ -27,7 +27,8 @@ class TaskQueue {
  public:
   static constexpr size_t kMaxCalls = 64;
 
-  explicit TaskQueue(World& world) : world_(world) {}
+  // Tasks that restored workers still have are finished first, and their results discarded.
+  explicit TaskQueue(World& world);
 
   bool empty() const { return calls_.empty(); }
 

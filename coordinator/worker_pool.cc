@@ -20,10 +20,7 @@ void WorkerPool::Remove(Member& worker) {
 
 std::vector<Member*> WorkerPool::Reserve(int count) {
   std::vector<Member*> reserved(count);
-  for (Member*& worker : reserved) {
-    worker = idle_.extract(idle_.begin()).value();
-    worker->busy = true;
-  }
+  for (Member*& worker : reserved) worker = idle_.extract(idle_.begin()).value();
   return reserved;
 }
 

@@ -21,7 +21,7 @@ class WorkerPool {
   void Add(Member& worker);
   void Remove(Member& worker);
 
-  // Makes `count` idle workers busy, choosing neighbours in the topology.
+  // Takes `count` idle workers for a world, choosing neighbours in the topology.
   std::vector<Member*> Reserve(int count);
 
   void Describe(v1::ClusterStatus& status) const;

@@ -1,5 +1,6 @@
 #include "coordinator/world.h"
 
+#include <algorithm>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
@@ -9,34 +10,78 @@
 #include "common/status.h"
 #include "coordinator/topology.h"
 #include "proto/convert.h"
+#include "proto/state.pb.h"
 
 namespace muster::coordinator {
 
-World::World(std::string name, uint64_t epoch, std::vector<Member*> members, const v1::JobSpec* job)
-    : name_(std::move(name)),
+World::World(Journal& journal, std::string name, uint64_t epoch, int size)
+    : journal_(journal),
+      name_(std::move(name)),
       epoch_(epoch),
-      members_(AssignRanks(std::move(members))),
-      present_(static_cast<int>(members_.size())),
-      groups_of_rank_(members_.size()) {
+      members_(size),
+      groups_of_rank_(size),
+      store_(journal, epoch) {}
+
+void World::Begin(std::vector<Member*> members, const v1::Job* job) {
+  members_ = AssignRanks(std::move(members));
+  present_ = static_cast<int>(members_.size());
   AddGroup(kWorldGroup, AllRanks(present_));
 
   std::unordered_map<std::string_view, int> members_on_host;
   for (int rank = 0; rank < present_; ++rank) {
     Member& member = *members_[rank];
     member.world = this;
+    member.busy = true;
     member.epoch_end.reset();
+    member.activity.Clear();
+    member.barrier = {};
     v1::EpochStart& start = member.epoch.emplace();
     start.set_world(name_);
     start.set_epoch(epoch_);
     start.set_rank(rank);
     start.set_size(present_);
     start.set_local_rank(members_on_host[member.process().host()]++);
-    if (job != nullptr) *start.mutable_job() = *job;
+    if (job == nullptr) continue;
+    *start.mutable_job() = job->spec();
+    start.set_stored_rounds(job->stored_rounds());
+    *start.mutable_progress() = job->progress();
   }
   for (Member* member : members_) {
     member->epoch->set_local_size(members_on_host[member->process().host()]);
+    member->Save();
     member->SendEpochStart();
   }
+}
+
+bool World::RestoreMember(Member& member) {
+  const size_t rank = member.epoch->rank();
+  if (member.epoch->epoch() != epoch_ || rank >= members_.size() || members_[rank] != nullptr) {
+    return false;
+  }
+  members_[rank] = &member;
+  member.world = this;
+  ++present_;
+  return true;
+}
+
+bool World::RestoreGroup(const std::string& name, const std::string& record) {
+  state::Group group;
+  if (!group.ParseFromString(record)) return false;
+  absl::StatusOr<GroupRanks> ranks =
+      GroupRanks::Create(ExpandRanks(group.ranks(), members_.size()).value_or(std::vector<int>()));
+  if (ranks.ok()) EnterGroup(name, *std::move(ranks), group.barriers_passed());
+  return ranks.ok();
+}
+
+Member* World::FindCutOff() const {
+  const auto found = std::ranges::find_if(
+      members_, [](const Member* member) { return member != nullptr && member->stream_broke; });
+  return found == members_.end() ? nullptr : *found;
+}
+
+const Group* World::group(const std::string& name) const {
+  const auto found = groups_.find(name);
+  return found == groups_.end() ? nullptr : &found->second;
 }
 
 absl::StatusOr<Group*> World::FindGroup(const std::string& name) {
@@ -68,14 +113,26 @@ absl::Status World::CheckGroup(const std::string& name, const GroupRanks& ranks)
 }
 
 void World::AddGroup(const std::string& name, GroupRanks ranks) {
-  const auto [entry, added] = groups_.try_emplace(name, std::move(ranks));
-  if (!added) return;
+  if (!groups_.contains(name)) SaveGroup(name, EnterGroup(name, std::move(ranks), 0));
+}
+
+const Group& World::EnterGroup(const std::string& name, GroupRanks ranks,
+                               uint64_t barriers_passed) {
+  const auto entry = groups_.try_emplace(name, std::move(ranks), barriers_passed).first;
   Group& group = entry->second;
   for (int group_rank = 0; group_rank < group.ranks().size(); ++group_rank) {
     const int rank = group.ranks().global_ranks()[group_rank];
     groups_of_rank_[rank].push_back(entry);
     if (members_[rank] == nullptr) group.Depart(group_rank);
   }
+  return group;
+}
+
+void World::SaveGroup(const std::string& name, const Group& group) {
+  state::Group record;
+  *record.mutable_ranks() = group.compressed_ranks();
+  record.set_barriers_passed(group.barriers_passed());
+  journal_.Put(Kind::kGroup, epoch_, name, record.SerializeAsString());
 }
 
 absl::Status World::CreateGroup(int rank, const v1::CreateGroup& request, const Answer& answer) {
@@ -107,6 +164,7 @@ void World::EraseIfReleased(Groups::iterator group) {
   for (const int rank : group->second.ranks().global_ranks()) {
     std::erase(groups_of_rank_[rank], group);
   }
+  journal_.Erase(Kind::kGroup, epoch_, group->first);
   groups_.erase(group);
 }
 
@@ -115,9 +173,14 @@ absl::Status World::Exchange(int rank, const v1::Exchange& request, const Answer
   return seat.group->Exchange(seat.rank, request, answer);
 }
 
-absl::Status World::Barrier(int rank, const v1::Barrier& request, const Answer& answer) {
+absl::Status World::Barrier(int rank, const v1::Barrier& request, const Answer& answer,
+                            Instant now) {
   MUSTER_ASSIGN_OR_RETURN(const Seat seat, FindSeat(request.group(), rank));
-  return seat.group->Barrier(seat.rank, request.number(), answer);
+  const uint64_t passed = seat.group->barriers_passed();
+  MUSTER_RETURN_IF_ERROR(seat.group->Barrier(seat.rank, request.number(), answer));
+  if (seat.group->barriers_passed() > passed) SaveGroup(request.group(), *seat.group);
+  members_[rank]->barrier = {request.group(), request.number(), now};
+  return absl::OkStatus();
 }
 
 void World::Depart(Member& member) {
@@ -140,7 +203,11 @@ void World::End(const absl::Status& cause) {
     member->world = nullptr;
     member->task.reset();
     member->epoch_end = end;
+    member->Save();
     member->SendEpochEnd();
+  }
+  for (const Kind kind : {Kind::kGroup, Kind::kValue, Kind::kReservation}) {
+    journal_.Erase(kind, epoch_);
   }
 }
 

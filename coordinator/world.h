@@ -21,22 +21,39 @@ class World {
  public:
   static constexpr size_t kMaxGroupsPerRank = 1024;
 
-  // Assigns ranks and tells each member its own. `job` is null unless they are to run one.
-  World(std::string name, uint64_t epoch, std::vector<Member*> members, const v1::JobSpec* job);
+  // A member's complaint about a peer, which waits for the real cause to show.
+  struct Inquiry {
+    absl::Status complaint;
+    Instant end;
+  };
+
+  // Follow it with Begin, or with the calls that restore it.
+  World(Journal& journal, std::string name, uint64_t epoch, int size);
   World(const World&) = delete;
   World& operator=(const World&) = delete;
+
+  // Assigns ranks and tells each member its own. `job` is null unless they are to run one.
+  void Begin(std::vector<Member*> members, const v1::Job* job);
+  // Members come first. False if the record does not fit the world.
+  bool RestoreMember(Member& member);
+  bool RestoreGroup(const std::string& name, const std::string& record);
 
   const std::string& name() const { return name_; }
   uint64_t epoch() const { return epoch_; }
   // By rank. Null for a member that has left.
   const std::vector<Member*>& members() const { return members_; }
-  bool deserted() const { return present_ == 0; }
+  int present() const { return present_; }
+  // The first member whose stream has broken, or null.
+  Member* FindCutOff() const;
+  std::optional<Inquiry>& inquiry() { return inquiry_; }
 
   // Only a world that a client has reserved has a mesh.
   const std::optional<DeviceMatrix>& mesh() const { return mesh_; }
   void set_mesh(DeviceMatrix mesh) { mesh_ = std::move(mesh); }
   Store& store() { return store_; }
 
+  // Null if there is none.
+  const Group* group(const std::string& name) const;
   absl::StatusOr<Group*> FindGroup(const std::string& name);
   // Whether the name is free, or already has these ranks.
   absl::Status CheckGroup(const std::string& name, const GroupRanks& ranks) const;
@@ -47,7 +64,7 @@ class World {
   absl::Status CreateGroup(int rank, const v1::CreateGroup& request, const Answer& answer);
   absl::Status DestroyGroup(int rank, const v1::DestroyGroup& request, const Answer& answer);
   absl::Status Exchange(int rank, const v1::Exchange& request, const Answer& answer);
-  absl::Status Barrier(int rank, const v1::Barrier& request, const Answer& answer);
+  absl::Status Barrier(int rank, const v1::Barrier& request, const Answer& answer, Instant now);
 
   // Lets a member go without ending the epoch, for its peers may still be finishing.
   void Depart(Member& member);
@@ -66,12 +83,16 @@ class World {
   };
 
   absl::StatusOr<Seat> FindSeat(const std::string& group, int rank);
+  const Group& EnterGroup(const std::string& name, GroupRanks ranks, uint64_t barriers_passed);
+  void SaveGroup(const std::string& name, const Group& group);
   void EraseIfReleased(Groups::iterator group);
 
+  Journal& journal_;
   std::string name_;
   uint64_t epoch_;
   std::vector<Member*> members_;
-  int present_;
+  int present_ = 0;
+  std::optional<Inquiry> inquiry_;
   std::optional<DeviceMatrix> mesh_;
   Groups groups_;
   std::vector<std::vector<Groups::iterator>> groups_of_rank_;

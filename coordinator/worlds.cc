@@ -1,19 +1,82 @@
 #include "coordinator/worlds.h"
 
-#include <utility>
+#include <algorithm>
 
 #include "common/status.h"
-#include "proto/convert.h"
+#include "coordinator/stalls.h"
 
 namespace muster::coordinator {
+namespace {
+
+const std::string& WorldAskedFor(const Member& member) {
+  return member.registration.join().world();
+}
+
+// Whether a newcomer can be a member of the running world's next epoch.
+absl::Status CheckRoom(const World& world, const Member& newcomer) {
+  const Member& other = **std::ranges::find_if(world.members(), std::identity());
+  const v1::Registration::Join& terms = other.registration.join();
+  const bool can_grow = terms.min_size() > 0 && world.present() < terms.size();
+  // A replacement often arrives before the loss is certain.
+  if (!other.is_worker() && (can_grow || world.FindCutOff() != nullptr)) {
+    return CheckSameTerms(newcomer, other);
+  }
+  return Error(absl::StatusCode::kAlreadyExists, "world '%s' has already started", world.name());
+}
+
+}  // namespace
+
+absl::Status Worlds::Restore(std::span<Member* const> members) {
+  MUSTER_ASSIGN_OR_RETURN(const auto latest, journal_.GetAll(Kind::kLastEpoch));
+  if (!latest.empty()) last_epoch_ = latest.front().owner;
+  for (Member* member : members) {
+    if (member->epoch && !member->epoch_end) {
+      const v1::EpochStart& start = *member->epoch;
+      World& world =
+          running_.try_emplace(start.world(), journal_, start.world(), start.epoch(), start.size())
+              .first->second;
+      if (start.epoch() > last_epoch_ || !world.RestoreMember(*member)) {
+        return journal_.Damaged(Kind::kMember);
+      }
+    } else if (!member->is_worker()) {
+      Gathering& gathering = gathering_[WorldAskedFor(*member)];
+      member->busy ? gathering.Await(*member) : gathering.Add(*member);
+    }
+  }
+  return RestoreContents();
+}
+
+absl::Status Worlds::RestoreContents() {
+  std::map<uint64_t, World*> by_epoch;
+  for (auto& [name, world] : running_) by_epoch[world.epoch()] = &world;
+  for (const Kind kind : {Kind::kGroup, Kind::kValue}) {
+    MUSTER_ASSIGN_OR_RETURN(const auto records, journal_.GetAll(kind));
+    for (const auto& [epoch, key, value] : records) {
+      World* world = by_epoch[epoch];
+      if (world == nullptr || !(kind == Kind::kGroup ? world->RestoreGroup(key, value)
+                                                     : world->store().Restore(key, value).ok())) {
+        return journal_.Damaged(kind);
+      }
+    }
+  }
+  return absl::OkStatus();
+}
 
 World& Worlds::Start(const std::string& name, const std::vector<Member*>& members,
-                     const v1::JobSpec* job) {
-  return running_.try_emplace(name, name, ++last_epoch_, members, job).first->second;
+                     const v1::Job* job) {
+  journal_.Erase(Kind::kLastEpoch, last_epoch_);
+  journal_.Put(Kind::kLastEpoch, ++last_epoch_, "", "");
+  World& world =
+      running_.try_emplace(name, journal_, name, last_epoch_, members.size()).first->second;
+  world.Begin(members, job);
+  return world;
 }
 
 void Worlds::End(World& world, const absl::Status& cause) {
   world.End(cause);
+  for (Member* member : world.members()) {
+    if (member != nullptr && !member->is_worker()) gathering_[world.name()].Await(*member);
+  }
   running_.erase(running_.find(world.name()));
 }
 
@@ -27,70 +90,85 @@ bool Worlds::IsTaken(const std::string& name) const {
 }
 
 absl::Status Worlds::CheckJoin(const Member& member) const {
-  const v1::Registration::Join& join = member.registration.join();
-  MUSTER_RETURN_IF_ERROR(CheckName("the world name", join.world()));
-  if (join.size() < 1 || join.size() > kMaxWorldSize) {
-    return InvalidArgument("a world has 1 to %d members, not %d", kMaxWorldSize, join.size());
+  MUSTER_RETURN_IF_ERROR(CheckTerms(member.registration.join()));
+  if (const auto running = running_.find(WorldAskedFor(member)); running != running_.end()) {
+    MUSTER_RETURN_IF_ERROR(CheckRoom(running->second, member));
   }
-  if (join.rank() < 0 || join.rank() >= join.size()) {
-    return InvalidArgument("rank %d is outside a world of %d", join.rank(), join.size());
-  }
-  if (running_.contains(join.world())) {
-    return Error(absl::StatusCode::kAlreadyExists, "world '%s' has already started", join.world());
-  }
-
-  const auto found = gathering_.find(join.world());
-  if (found == gathering_.end()) return absl::OkStatus();
-  const v1::Registration& terms = found->second.terms();
-  if (join.size() != terms.join().size()) {
-    return InvalidArgument("world '%s' has size %d, not %d", join.world(), terms.join().size(),
-                           join.size());
-  }
-  if (member.process().device() != terms.process().device()) {
-    return InvalidArgument("world '%s' cannot mix GPU and CPU members", join.world());
-  }
-  if (join.has_rank() && found->second.ranks_asked_for.contains(join.rank())) {
-    return Error(absl::StatusCode::kAlreadyExists, "rank %d of world '%s' is taken", join.rank(),
-                 join.world());
-  }
-  return absl::OkStatus();
+  const auto gathering = gathering_.find(WorldAskedFor(member));
+  return gathering == gathering_.end() ? absl::OkStatus() : gathering->second.Check(member);
 }
 
 void Worlds::Join(Member& member) {
   const v1::Registration::Join& join = member.registration.join();
-  Gathering& gathering = gathering_[join.world()];
-  gathering.members.insert(&member);
-  if (join.has_rank()) gathering.ranks_asked_for.insert(join.rank());
-  if (std::ssize(gathering.members) < join.size()) return;
-  Start(join.world(), {gathering.members.begin(), gathering.members.end()}, nullptr);
-  gathering_.erase(join.world());
+  gathering_[join.world()].Add(member);
+  World* running = Find(join.world());
+  if (running != nullptr && join.min_size() > 0 && running->present() < join.size()) {
+    End(*running, Error(absl::StatusCode::kUnavailable, "%s has arrived", member.Describe()));
+  }
+  StartIfGathered(join.world());
 }
 
 void Worlds::Leave(Member& member) {
   if (World* world = member.world) {
     world->Depart(member);
-    if (world->deserted()) End(*world, absl::OkStatus());
-    return;
+    if (world->present() == 0) End(*world, absl::OkStatus());
   }
-  const v1::Registration::Join& join = member.registration.join();
-  const auto found = gathering_.find(join.world());
-  if (found == gathering_.end() || found->second.members.erase(&member) == 0) return;
-  if (join.has_rank()) found->second.ranks_asked_for.erase(join.rank());
-  if (found->second.members.empty()) gathering_.erase(found);
+  const auto gathering = gathering_.find(WorldAskedFor(member));
+  if (gathering == gathering_.end()) return;
+  gathering->second.Remove(member);
+  StartIfGathered(WorldAskedFor(member));
 }
 
-void Worlds::ExpireWaits(Instant now) {
+void Worlds::StartIfGathered(const std::string& name) {
+  const auto entry = gathering_.find(name);
+  const Gathering& gathering = entry->second;
+  if (!running_.contains(name) && gathering.CanStart(clock_())) {
+    Start(name, {gathering.members().begin(), gathering.members().end()}, nullptr);
+  } else if (!gathering.empty()) {
+    return;
+  }
+  gathering_.erase(entry);
+}
+
+void Worlds::Tick() {
+  const Instant now = clock_();
   for (auto& [name, world] : running_) world.store().ExpireWaits(now);
+  for (auto next = gathering_.begin(); next != gathering_.end();) StartIfGathered((next++)->first);
+}
+
+std::vector<std::string> Worlds::InquiriesOver() {
+  std::vector<std::string> names;
+  for (auto& [name, world] : running_) {
+    if (world.inquiry() && world.inquiry()->end <= clock_()) names.push_back(name);
+  }
+  return names;
 }
 
 void Worlds::Describe(v1::ClusterStatus& status) const {
-  for (const auto& [name, world] : running_) *status.add_worlds() = world.Describe();
+  const Instant now = clock_();
+  for (const auto& [name, world] : running_) {
+    v1::ClusterStatus::World& entry = *status.add_worlds() = world.Describe();
+    for (Stall& stall : FindStalls(world, now)) *entry.add_stalls() = std::move(stall);
+  }
   for (const auto& [name, gathering] : gathering_) {
+    if (gathering.members().empty()) continue;
     v1::ClusterStatus::World& world = *status.add_worlds();
     world.set_name(name);
-    world.set_size(gathering.terms().join().size());
-    for (const Member* member : gathering.members) *world.add_members() = member->process();
+    world.set_size(gathering.terms().size());
+    for (const Member* member : gathering.members()) *world.add_members() = member->process();
+    Stall stall = DescribeJoin(gathering, now);
+    if (stall.seconds() >= ToSeconds(kShortestStall)) *world.add_stalls() = std::move(stall);
   }
+}
+
+std::vector<std::string> Worlds::Diagnose(const Member& member) const {
+  if (member.world != nullptr) {
+    const std::optional<Stall> stall = FindStallOf(member, clock_());
+    if (stall) return {stall->description()};
+  } else if (!member.busy && !member.is_worker()) {
+    return {DescribeJoin(gathering_.at(WorldAskedFor(member)), clock_()).description()};
+  }
+  return {};
 }
 
 }  // namespace muster::coordinator

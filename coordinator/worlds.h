@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
-#include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include <absl/status/status.h>
 
+#include "coordinator/gathering.h"
 #include "coordinator/member.h"
 #include "coordinator/world.h"
 
@@ -16,9 +18,12 @@ namespace muster::coordinator {
 // The worlds that are running, and those that members are still joining. No two share an epoch.
 class Worlds {
  public:
+  Worlds(Clock clock, Journal& journal) : clock_(std::move(clock)), journal_(journal) {}
+  // Puts restored members back in their worlds, with those worlds' groups and keys. Call it first.
+  absl::Status Restore(std::span<Member* const> members);
+
   // Starts a world of members that are in none. The name must be free.
-  World& Start(const std::string& name, const std::vector<Member*>& members,
-               const v1::JobSpec* job);
+  World& Start(const std::string& name, const std::vector<Member*>& members, const v1::Job* job);
   // Ends the epoch and destroys `world`.
   void End(World& world, const absl::Status& cause);
 
@@ -27,27 +32,29 @@ class Worlds {
   // Whether a world of that name is running or being joined.
   bool IsTaken(const std::string& name) const;
 
-  // Whether the member may join the world that it registered for.
+  // Whether the member may join the next epoch of the world that it registered for.
   absl::Status CheckJoin(const Member& member) const;
-  // Follows CheckJoin. The last member to join starts the world.
+  // Follows CheckJoin. It may end the world's running epoch, and start the next.
   void Join(Member& member);
   // Takes a member out of the world that it is in or waiting for, if any.
   void Leave(Member& member);
 
-  // Ends the waits for keys that have run out.
-  void ExpireWaits(Instant now);
+  // Ends the waits for keys that have run out, and starts the worlds that have waited long enough.
+  void Tick();
+  // The names of the worlds whose inquiries have run out.
+  std::vector<std::string> InquiriesOver();
 
   void Describe(v1::ClusterStatus& status) const;
+  // Who has reached what the member waits in, and who has not. Empty if it is not known to wait.
+  std::vector<std::string> Diagnose(const Member& member) const;
 
  private:
-  // Never empty.
-  struct Gathering {
-    const v1::Registration& terms() const { return (*members.begin())->registration; }
+  absl::Status RestoreContents();
+  // Also erases a gathering that has served its purpose.
+  void StartIfGathered(const std::string& name);
 
-    std::unordered_set<Member*> members;
-    std::unordered_set<int> ranks_asked_for;
-  };
-
+  Clock clock_;
+  Journal& journal_;
   std::map<std::string, World> running_;
   std::map<std::string, Gathering> gathering_;
   uint64_t last_epoch_ = 0;

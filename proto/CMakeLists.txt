@@ -1,5 +1,6 @@
-set(protos proto/job.proto proto/task.proto proto/member.proto proto/coordinator.proto)
-set(messages job.pb.cc task.pb.cc member.pb.cc coordinator.pb.cc)
+set(protos proto/job.proto proto/task.proto proto/member.proto proto/coordinator.proto
+  proto/state.proto)
+set(messages job.pb.cc task.pb.cc member.pb.cc coordinator.pb.cc state.pb.cc)
 set(service coordinator.grpc.pb.cc)
 set(headers ${messages} ${service})
 list(TRANSFORM headers REPLACE "cc$" "h")

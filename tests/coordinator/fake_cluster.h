@@ -23,24 +23,30 @@ MATCHER_P2(IsError, code, text, "") {
 // Records what the coordinator tells it.
 class FakeMember : public MemberLink {
  public:
-  FakeMember(Coordinator& coordinator, v1::Registration registration)
+  FakeMember(const std::unique_ptr<Coordinator>& coordinator, v1::Registration registration)
       : registration(std::move(registration)), coordinator_(coordinator) {}
 
   void Connect() {
     v1::Request request;
     *request.mutable_registration() = registration;
-    coordinator_.Receive(*this, request);
+    coordinator_->Receive(*this, request);
     registration.set_resume(true);
+    Settle();
   }
-  void Disconnect() { coordinator_.Detach(*this); }
-  void Heartbeat() { coordinator_.Receive(*this, v1::Request()); }
+  void Disconnect() { coordinator_->Detach(*this); }
+  void Heartbeat() { coordinator_->Receive(*this, v1::Request()); }
 
   // Sends a request in the member's latest epoch, unless it names another. Returns its id.
   uint64_t Ask(v1::Request request) {
     request.set_id(++last_id_);
     if (request.epoch() == 0 && start) request.set_epoch(start->epoch());
-    coordinator_.Receive(*this, request);
+    coordinator_->Receive(*this, request);
+    Settle();
     return last_id_;
+  }
+  // Waits for the disk, if `durable`.
+  void Settle() const {
+    if (durable) coordinator_->GetStatus();
   }
   // For requests that are answered at once.
   absl::Status Call(const v1::Request& request) { return Outcome(Ask(request)); }
@@ -59,6 +65,7 @@ class FakeMember : public MemberLink {
   void Close(const absl::Status& status) override { closed = status; }
 
   v1::Registration registration;
+  bool durable = false;
   bool frozen = false;
   std::optional<v1::EpochStart> start;
   std::optional<absl::Status> end;
@@ -68,7 +75,7 @@ class FakeMember : public MemberLink {
   size_t bytes_received = 0;
 
  private:
-  Coordinator& coordinator_;
+  const std::unique_ptr<Coordinator>& coordinator_;
   uint64_t last_id_ = 0;
 };
 
@@ -80,8 +87,14 @@ class FakeCluster : public testing::Test {
 
   void Restart(const std::string& state_folder) {
     members_.clear();
+    state_folder_ = state_folder;
+    Crash();
+  }
+
+  // The members live on, and have yet to reconnect.
+  void Crash() {
     coordinator_.reset();
-    coordinator_ = Coordinator::Open(state_folder, kLease, [this] { return now_; }).value();
+    coordinator_ = Coordinator::Open(state_folder_, kLease, [this] { return now_; }).value();
   }
 
   // Not yet connected. Pids count from 100, in the order of the calls.
@@ -91,7 +104,9 @@ class FakeCluster : public testing::Test {
     registration.mutable_process()->set_host(host);
     registration.mutable_process()->set_pid(100 + static_cast<int>(members_.size()));
     registration.mutable_process()->set_device(device);
-    return members_.emplace_back(*coordinator_, registration);
+    FakeMember& member = members_.emplace_back(coordinator_, registration);
+    member.durable = !state_folder_.empty();
+    return member;
   }
 
   // Lets time pass, with a heartbeat at each tick from the members that are not frozen.
@@ -103,9 +118,11 @@ class FakeCluster : public testing::Test {
       }
       coordinator_->Tick();
     }
+    coordinator_->GetStatus();
   }
 
   Instant now_;
+  std::string state_folder_;
   std::unique_ptr<Coordinator> coordinator_;
   std::deque<FakeMember> members_;
 };

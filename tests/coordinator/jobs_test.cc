@@ -28,6 +28,17 @@ v1::Request Chunk(int64_t offset, const std::string& data) {
   return request;
 }
 
+v1::Request Trees(int first_round, int rounds, const std::string& text) {
+  v1::Request request;
+  v1::Checkpoint& checkpoint = *request.mutable_checkpoint();
+  checkpoint.set_first_round(first_round);
+  checkpoint.set_rounds(rounds);
+  checkpoint.set_text(text);
+  checkpoint.set_size(std::ssize(text));
+  checkpoint.mutable_progress()->set_total_rounds(100);
+  return request;
+}
+
 v1::Request Result(int64_t model_size) {
   v1::Request request;
   request.mutable_result()->set_model_size(model_size);
@@ -58,6 +69,7 @@ class JobsTest : public FakeCluster {
 
   void Submit(const std::string& id, int workers) {
     ASSERT_TRUE(coordinator_->SubmitJob(JobRequest(id, workers)).ok());
+    if (!members_.empty()) members_[0].Settle();
   }
 
   void StartJobOn(int workers) {
@@ -72,6 +84,21 @@ class JobsTest : public FakeCluster {
   }
 
   std::string State(const std::string& id = "job") { return StateName(Job(id)); }
+
+  void Kill(const FakeMember& worker) {
+    v1::ReportExitRequest report;
+    report.set_incarnation(worker.registration.incarnation());
+    report.set_cause("killed");
+    coordinator_->ReportExit(report);
+  }
+
+  // The survivors let go of their epoch, and the wait for replacements runs out.
+  void Regroup() {
+    for (FakeMember& worker : members_) {
+      if (worker.end && !worker.closed) worker.Ask(Ready());
+    }
+    Advance(std::chrono::seconds(1));
+  }
 
   static void Finish(FakeMember& rank_zero, const std::string& model = "model") {
     ASSERT_TRUE(rank_zero.Call(Chunk(0, model)).ok());
@@ -186,35 +213,88 @@ TEST_F(JobsTest, AWorkersOwnFailureNamesIt) {
 TEST_F(JobsTest, ABrokenStreamIsNoProofOfDeathUntilAPeerComplains) {
   StartJobOn(2);
   members_[1].Disconnect();
-  EXPECT_EQ(State(), "running");
+  EXPECT_EQ(Job().recoveries(), 0);
   members_[0].Ask(Failure(absl::UnavailableError("connection reset")));
-  EXPECT_THAT(Job().error().message(), HasSubstr("rank 1 (host host, pid 101) was lost"));
+  EXPECT_THAT(Job().last_loss(), HasSubstr("rank 1 (host host, pid 101) was lost"));
 }
 
 TEST_F(JobsTest, AComplaintWaitsForTheBrokenStream) {
   StartJobOn(2);
   members_[0].Ask(Failure(absl::UnavailableError("connection reset")));
-  EXPECT_EQ(State(), "running");
+  EXPECT_EQ(Job().recoveries(), 0);
   members_[1].Disconnect();
-  EXPECT_THAT(Job().error().message(), HasSubstr("rank 1 (host host, pid 101) was lost"));
+  EXPECT_THAT(Job().last_loss(), HasSubstr("rank 1 (host host, pid 101) was lost"));
 }
 
-TEST_F(JobsTest, AComplaintStandsWhenNobodyIsLost) {
+TEST_F(JobsTest, AComplaintThatNoLossExplainsIsRetriedAndThenStands) {
   StartJobOn(2);
-  members_[0].Ask(Failure(absl::UnavailableError("no route to host")));
-  Advance(Scheduler::kInquiryTime);
-  EXPECT_EQ(Job().error().message(), "rank 0 (host host, pid 100): no route to host");
+  for (int i = 0; i < Scheduler::kMaxFaults; ++i) {
+    EXPECT_EQ(State(), "running");
+    members_[0].Ask(Failure(absl::UnavailableError(i == 0 ? "no route to host" : "later")));
+    Advance(Coordinator::kInquiryTime);
+    Regroup();
+  }
+  EXPECT_THAT(Job().error().message(), HasSubstr("rank 0 (host host, pid 100): no route to host"));
 }
 
-TEST_F(JobsTest, ASupervisorsReportFailsTheJobAtOnce) {
+TEST_F(JobsTest, AJobThatKillsEveryWorkerFailsWithTheFirstCause) {
+  Submit("job", 1);
+  for (int i = 0; i < Scheduler::kMaxLosses; ++i) {
+    AddWorkers(1);
+    Kill(members_.back());
+  }
+  EXPECT_THAT(Job().error().message(), HasSubstr("rank 0 (host host, pid 100) was lost: killed"));
+}
+
+TEST_F(JobsTest, ASpareTakesOverFromTheTreesThatASurvivorHandsIn) {
   StartJobOn(2);
-  v1::ReportExitRequest report;
-  report.set_incarnation(members_[0].registration.incarnation());
-  report.set_cause("killed");
-  coordinator_->ReportExit(report);
-  coordinator_->ReportExit(report);
-  EXPECT_EQ(Job().error().message(), "rank 0 (host host, pid 100) was lost: killed");
-  EXPECT_EQ(coordinator_->GetStatus().workers_size(), 1);
+  AddWorkers(1);
+  members_[0].Ask(Trees(0, 2, "ab"));
+  Kill(members_[0]);
+  Kill(members_[0]);
+  EXPECT_THAT(members_[1].end.value(), IsError(StatusCode::kUnavailable, "pid 100) was lost"));
+  EXPECT_FALSE(members_[2].start);
+  EXPECT_EQ(members_[1].replies[members_[1].Ask(Trees(0, 3, "abc"))].values(0), "2");
+  members_[1].Ask(Trees(2, 1, "c"));
+  Regroup();
+
+  EXPECT_EQ(members_[2].start.value().stored_rounds(), 3);
+  v1::Request fetch;
+  fetch.mutable_fetch_trees();
+  EXPECT_THAT(members_[1].replies[members_[1].Ask(fetch)].values(), ElementsAre("3", "ab", "c"));
+  EXPECT_EQ(Job().recoveries(), 1);
+}
+
+TEST_F(JobsTest, ALongCheckpointCountsOnceItIsWhole) {
+  StartJobOn(1);
+  v1::Request first = Trees(0, 1, "ab");
+  first.mutable_checkpoint()->set_size(4);
+  v1::Request second = first;
+  second.mutable_checkpoint()->set_offset(2);
+  for (const v1::Request& request : {second, first, first}) members_[0].Ask(request);
+  EXPECT_EQ(Job().stored_rounds(), 0);
+  members_[0].Ask(second);
+  EXPECT_EQ(Job().stored_rounds(), 1);
+}
+
+TEST_F(JobsTest, AJobShrinksWaitsBelowItsMinimumAndGrowsBack) {
+  AddWorkers(3);
+  v1::SubmitJobRequest request = JobRequest("job", 3);
+  request.mutable_spec()->set_min_workers(2);
+  ASSERT_TRUE(coordinator_->SubmitJob(request).ok());
+  Kill(members_[0]);
+  Regroup();
+  EXPECT_EQ(Job().workers(), 2);
+  Kill(members_[1]);
+  Regroup();
+  EXPECT_THAT(Job().waiting_for(), HasSubstr("needs 2"));
+
+  AddWorkers(3);
+  EXPECT_EQ(Job().workers(), 2);
+  members_[2].Ask(Trees(0, 1, "a"));
+  Regroup();
+  EXPECT_EQ(Job().workers(), 3);
+  EXPECT_EQ(Job().recoveries(), 2);
 }
 
 TEST_F(JobsTest, CancellingEndsQueuedAndRunningJobsOnly) {
@@ -241,19 +321,47 @@ TEST_F(JobsTest, ForgetsTheOldestFinishedJobs) {
   EXPECT_EQ(State("unfinished"), "queued");
 }
 
-TEST_F(JobsTest, ARestartKeepsModelsAndQueuesUnfinishedJobsAgain) {
+TEST_F(JobsTest, ARestartInterruptsNoJob) {
   Restart(state_.Path());
   StartJobOn(1);
   Finish(members_[0]);
   ASSERT_TRUE(members_[0].Call(Ready()).ok());
   Submit("cut", 1);
+  members_[0].Ask(Trees(0, 2, "ab"));
   ASSERT_TRUE(members_[0].Call(Chunk(0, "half")).ok());
 
-  Restart(state_.Path());
+  Crash();
   EXPECT_EQ(coordinator_->ReadModel("job", 0)->data(), "model");
-  EXPECT_EQ(State("cut"), "queued");
-  AddWorkers(1);
-  EXPECT_EQ(members_[0].Call(Result(4)).code(), StatusCode::kDataLoss);
+  EXPECT_EQ(Job("cut").stored_rounds(), 2);
+  members_[0].Connect();
+  EXPECT_TRUE(members_[0].Call(Result(4)).ok());
+  EXPECT_EQ(Job("cut").recoveries(), 0);
+}
+
+TEST_F(JobsTest, AWorkerThatDiedDuringARestartIsFoundBeforeItsLeaseEnds) {
+  Restart(state_.Path());
+  StartJobOn(3);
+  Crash();
+  members_[2].frozen = true;
+  members_[0].Connect();
+  members_[0].Ask(Failure(absl::UnavailableError("connection reset")));
+  members_[1].Connect();
+  Advance(Coordinator::kInquiryTime + std::chrono::milliseconds(100));
+  EXPECT_THAT(Job().last_loss(), HasSubstr("rank 2"));
+  EXPECT_FALSE(members_[1].closed);
+}
+
+TEST_F(JobsTest, RefusesDamagedState) {
+  Restart(state_.Path());
+  Submit("job", 1);
+  Restart("");
+  sqlite3* database = nullptr;
+  sqlite3_open(state_.Path("state.db").c_str(), &database);
+  sqlite3_exec(database, "UPDATE records SET value = replace(value, 'data', 'date')", nullptr,
+               nullptr, nullptr);
+  sqlite3_close(database);
+  EXPECT_THAT(Coordinator::Open(state_.Path(), kLease, Now).status(),
+              IsError(StatusCode::kDataLoss, "state.db is damaged"));
 }
 
 TEST_F(JobsTest, TwoCoordinatorsCannotShareAFolder) {

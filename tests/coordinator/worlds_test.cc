@@ -4,6 +4,7 @@
 #include <random>
 
 #include "tests/coordinator/fake_cluster.h"
+#include "tests/support/scratch_folder.h"
 
 namespace muster::coordinator {
 namespace {
@@ -148,6 +149,55 @@ TEST_F(WorldsTest, ANameThatIsUsedAgainHasANewEpoch) {
   stale.set_epoch(members_[0].start->epoch());
   EXPECT_THAT(successor.Call(stale), IsError(StatusCode::kAborted, "epoch"));
   EXPECT_TRUE(successor.Call(CreateGroup("g", {0})).ok());
+}
+
+TEST_F(WorldsTest, AReplacementWaitsForTheLossAndTheSurvivors) {
+  StartWorld(2);
+  members_[0].Disconnect();
+  members_[0].frozen = true;
+  EXPECT_FALSE(Join(NewMember("spare"), 2).closed);
+  Advance(kLease);
+  EXPECT_FALSE(members_[2].start);
+  v1::Request ready;
+  ready.mutable_ready();
+  members_[1].Ask(ready);
+  EXPECT_EQ(members_[1].start.value().epoch(), members_[2].start.value().epoch());
+}
+
+TEST_F(WorldsTest, StatusSaysWhoIsMissingFromAJoinOrABarrier) {
+  const auto stall = [&] {
+    Advance(seconds(1));
+    return coordinator_->GetStatus().worlds(0).stalls().at(0).description();
+  };
+  Join(NewMember("a"), 3, 0);
+  Join(NewMember("b"), 3, 1);
+  EXPECT_EQ(stall(),
+            "joining world 'w': 2 of 3 have arrived, on a, b, as ranks [0, 1]; ranks [2] have not");
+  Join(NewMember("c"), 3, 2);
+  v1::Request barrier;
+  barrier.mutable_barrier()->set_group("world");
+  members_[0].Ask(barrier);
+  members_[1].Ask(CreateGroup("pair", {1, 2}));
+  barrier.mutable_barrier()->set_group("pair");
+  members_[1].Ask(barrier);
+  EXPECT_EQ(stall(),
+            "barrier 1 of group 'world': ranks [0] have arrived, on a; rank 1 (host b, pid 101) is "
+            "in barrier 1 of group 'pair'; rank 2 (host c, pid 102) has not arrived");
+}
+
+TEST_F(WorldsTest, ARestartKeepsGroupsAndBarriers) {
+  const ScratchFolder state;
+  Restart(state.Path());
+  StartWorld(2);
+  members_[0].Ask(CreateGroup("g", {1, 0}));
+  v1::Request barrier;
+  barrier.mutable_barrier()->set_group("g");
+  for (FakeMember& member : members_) member.Ask(barrier);
+  Crash();
+  members_[1].Connect();
+  EXPECT_TRUE(members_[1].Call(barrier).ok());
+  EXPECT_EQ(members_[1].Call(CreateGroup("g", {0, 1})).code(), StatusCode::kAlreadyExists);
+  Restart("");
 }
 
 TEST_F(WorldsTest, AGroupKeepsItsRanks) {

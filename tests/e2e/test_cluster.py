@@ -1,14 +1,11 @@
 """Jobs on a coordinator and workers that were started separately."""
 
 import json
-import os
-import signal
 import socket
 from pathlib import Path
 
 import grpc
-import pytest
-from harness import Cluster, children_of, is_running, wait_for, write_table
+from harness import children_of, is_running, wait_for, write_table
 from relay import Relay
 
 SHORT = ("-p", "num_iterations=5")
@@ -119,45 +116,6 @@ def test_serves_health_and_reflection(cluster):
         auth = [("authorization", f"Bearer {token}")]
         listing, description = reflect(iter([list_services, describe_symbol]), 10, auth)
     assert service in listing and b"SubmitJob" in description
-
-
-@pytest.mark.parametrize("rank", [0, 2])
-def test_a_killed_worker_is_named_and_replaced(empty_cluster, muster, train, rank):
-    cluster = empty_cluster
-    cluster.add_workers(3)
-    client, _, pids = start_endless_job(cluster, muster, train)
-    os.kill(pids[rank], signal.SIGKILL)
-
-    error = muster.finish(client, status=1).stderr
-    assert f"rank {rank} (host {socket.gethostname()}, pid {pids[rank]}) was lost" in error
-    assert "heartbeats" not in error
-    assert not (muster.folder / "endless.txt").exists()
-    muster.run(*train, *cluster.option, *SHORT, "--workers", 3, "--output", "next.txt")
-
-
-def test_a_killed_supervisor_takes_its_worker_with_it(empty_cluster, muster, train):
-    supervisor, _ = empty_cluster.add_workers(2)
-    (worker,) = children_of(supervisor.pid)
-    client, _, _ = start_endless_job(empty_cluster, muster, train)
-    supervisor.kill()
-
-    error = muster.finish(client, status=1).stderr
-    assert f"pid {worker}) was lost" in error and "heartbeats" not in error
-    wait_for(lambda: not is_running(worker))
-
-
-def test_a_frozen_worker_is_named_and_replaced_when_it_wakes(muster, train):
-    cluster = Cluster(muster)
-    cluster.start_coordinator("--lease", 1.5)
-    cluster.add_workers(2)
-    client, _, (survivor, frozen) = start_endless_job(cluster, muster, train)
-    os.kill(frozen, signal.SIGSTOP)
-
-    assert f"pid {frozen}) was lost: it stopped sending" in muster.finish(client, status=1).stderr
-    wait_for(lambda: idle_pids(cluster) == {survivor})
-    os.kill(frozen, signal.SIGCONT)
-    muster.run(*train, *cluster.option, *SHORT, "--workers", 2, "--output", "next.txt")
-    assert not is_running(frozen)
 
 
 def test_a_worker_that_loses_its_connection_resumes_and_delivers(empty_cluster, muster, train):

@@ -47,13 +47,6 @@ def test_an_interrupted_run_leaves_nothing_behind(muster, train, how):
     assert os.listdir(muster.folder) == ["train.csv"]
 
 
-def test_a_killed_local_worker_is_named(muster, train):
-    run, (victim, other) = start_endless_run(muster, train)
-    os.kill(victim, signal.SIGKILL)
-    assert f"pid {victim}) was lost" in muster.finish(run, status=1).stderr
-    assert not is_running(other)
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 from harness import MUSTER, PATIENCE_SECONDS, REPOSITORY, own_home
@@ -50,6 +51,29 @@ def test_the_example_runs_on_a_2x2x2_mesh(project, empty_cluster):
 
     lines = launch(empty_cluster, 8, project / "mesh_all_reduce", "dp=2,pp=2,tp=2")
     assert lines == [line(rank) for rank in range(8)]
+
+
+@pytest.mark.parametrize("fewest", [2, 3])
+def test_a_program_hears_who_was_lost_and_rejoins(project, empty_cluster, fewest):
+    env = {"MUSTER_COORDINATOR": empty_cluster.address, "MUSTER_WORLD_SIZE": "3"} | own_home()
+    env |= {"MUSTER_MIN_WORLD_SIZE": str(fewest), "MUSTER_TIMEOUT": "8"}
+
+    def start():
+        rank = subprocess.Popen(project / "elastic", env=env, stdout=subprocess.PIPE, text=True)
+        stack.enter_context(rank)
+        stack.callback(rank.kill)
+        return rank
+
+    with ExitStack() as stack:
+        victim, *survivors = (start() for _ in range(3))
+        for rank in victim, *survivors:
+            assert any("of 3 at step" in line for line in rank.stdout)
+        victim.kill()
+        for rank in survivors:
+            assert f"pid {victim.pid}) was lost: its connections" in rank.stdout.readline()
+        if fewest == 2:
+            assert all("of 2 at step" in rank.stdout.readline() for rank in survivors)
+        assert "of 3 at step" in start().stdout.readline()
 
 
 def test_the_example_runs_alone(project):

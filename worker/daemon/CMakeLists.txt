@@ -5,6 +5,7 @@ muster_library(muster_daemon
     check/speed.cc
     check/verify.cc
     device.cc
+    job_inputs.cc
     job_reporter.cc
     job_runner.cc
     model_file.cc

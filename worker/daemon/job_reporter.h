@@ -1,32 +1,66 @@
 #pragma once
 
+#include <deque>
+#include <mutex>
+#include <span>
+#include <string>
 #include <string_view>
+#include <thread>
+#include <vector>
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
-#include "common/clock.h"
 #include "worker/member/session.h"
+#include "worker/tree/model/model.h"
 
 namespace muster {
 
-// Tells the coordinator how a rank's job goes. The calls that wait do so for as long as the
-// coordinator is away.
+// A rank's dealings with the coordinator about its job, in one epoch. The calls that wait do so for
+// as long as the coordinator is away.
+//
+// Every rank keeps its trees, so none is lost while one rank lives. Rank 0 sends them in the
+// background as training goes on, and the others when the epoch has been cut short.
 class JobReporter {
  public:
-  JobReporter(Session& session, const Epoch& epoch) : session_(session), epoch_(epoch) {}
+  JobReporter(Session& session, const Epoch& epoch);
 
-  // Never blocks, and drops a report that follows the one before too closely.
-  void PostProgress(const v1::Progress& progress);
+  const v1::EpochStart& start() const { return epoch_.start(); }
+
+  // For rank 0: the inputs of the job's first epoch, which are `now` in that one.
+  absl::StatusOr<v1::Inputs> SettleInputs(const v1::Inputs& now);
+  // For rank 0: the texts of the trees that earlier epochs have stored.
+  absl::StatusOr<std::vector<std::string>> FetchTrees();
+
+  // Neither blocks. Call the first once, and then the second for each new round.
+  void RecordLoad(const v1::Progress& progress);
+  void RecordRound(const v1::Progress& progress, std::span<const Tree> round);
+  // Sends whatever trees the coordinator lacks. Nothing can be recorded afterwards.
+  void HandInTrees();
+
   absl::Status SendResult(const v1::Progress& progress, std::string_view model);
   // Does nothing if the epoch is already over.
   void SendFailure(const absl::Status& error);
 
  private:
-  absl::Status Send(v1::Request request);
+  struct Round {
+    v1::Progress progress;
+    std::vector<Tree> trees;
+  };
+
+  // The background thread.
+  void KeepSending(const std::stop_token& stop);
+  // Sends the rounds that have been recorded by now, and learns which are stored.
+  absl::Status CatchUp();
+  absl::Status SendCheckpoint(v1::Checkpoint checkpoint, std::string_view text);
+  absl::StatusOr<std::vector<std::string>> Send(v1::Request request);
 
   Session& session_;
   const Epoch& epoch_;
-  Instant next_progress_ = Instant::min();
+  int stored_rounds_;  // As far as is known. For whichever thread sends.
+
+  std::mutex mutex_;
+  std::deque<Round> rounds_;  // From the epoch's first. An element never moves or changes.
+  std::jthread sender_;       // Last, so that it is joined first.
 };
 
 }  // namespace muster

@@ -1,6 +1,7 @@
 #include "worker/daemon/job_runner.h"
 
 #include <algorithm>
+#include <iterator>
 #include <new>
 #include <optional>
 #include <utility>
@@ -10,8 +11,10 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include "common/clock.h"
+#include "common/log.h"
 #include "common/status.h"
 #include "proto/convert.h"
+#include "worker/daemon/job_inputs.h"
 #include "worker/daemon/job_mesh.h"
 #include "worker/daemon/model_file.h"
 #include "worker/data/load.h"
@@ -67,6 +70,32 @@ absl::StatusOr<TrainingMesh> OpenMesh(const DeviceMatrix& matrix, World& world, 
   return TrainingMesh{.world = *all, .rows = *rows, .host_world = *host};
 }
 
+// For rank 0, before and after loading.
+absl::Status CheckInputs(const v1::JobSpec& spec, const DataRoots& roots, JobReporter& reporter) {
+  MUSTER_ASSIGN_OR_RETURN(const JobInputs inputs, JobInputs::Find(spec, roots));
+  MUSTER_ASSIGN_OR_RETURN(const v1::Inputs first, reporter.SettleInputs(inputs.summary()));
+  return inputs.CheckSameAs(first);
+}
+
+// Rank 0 alone fetches them, so that the coordinator's work does not grow with the job's size.
+absl::StatusOr<std::vector<Tree>> ShareStoredTrees(const v1::JobSpec& spec, const DataRoots& roots,
+                                                   const World& world, JobReporter& reporter,
+                                                   int features) {
+  std::vector<Tree> trees;
+  if (reporter.start().stored_rounds() == 0) return trees;
+  std::vector<std::string> texts;
+  if (world.rank() == 0) {
+    MUSTER_RETURN_IF_ERROR(CheckInputs(spec, roots, reporter));
+    MUSTER_ASSIGN_OR_RETURN(texts, reporter.FetchTrees());
+  }
+  MUSTER_RETURN_IF_ERROR(world.everyone().BroadcastStrings(texts, 0));
+  for (const std::string& text : texts) {
+    MUSTER_ASSIGN_OR_RETURN(std::vector<Tree> some, ParseTrees(text, features));
+    std::ranges::move(some, std::back_inserter(trees));
+  }
+  return trees;
+}
+
 absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World& world,
                           JobReporter& reporter, Gpu* gpu) {
   const Instant start = Now();
@@ -76,6 +105,8 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World
   MUSTER_ASSIGN_OR_RETURN(const TrainingMesh mesh,
                           OpenMesh(matrix, world, gpu != nullptr ? Memory::kCuda : Memory::kHost));
 
+  Log("%s: loading", world.name());
+  if (world.rank() == 0) MUSTER_RETURN_IF_ERROR(CheckInputs(spec, roots, reporter));
   std::optional<Model> base;
   if (!spec.input_model().empty()) {
     MUSTER_ASSIGN_OR_RETURN(base, ReadBaseModel(spec.input_model(), roots));
@@ -94,26 +125,33 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World
   MUSTER_ASSIGN_OR_RETURN(Dataset data, LoadDataset(SourceOf(spec), load, mesh.host_world));
   const Instant loaded = Now();
 
-  const bool reports = world.rank() == 0;
-  v1::Progress progress;
+  v1::Progress progress = reporter.start().progress();
+  const double earlier_seconds = progress.train_seconds();
   progress.set_rows(data.train.table_rows);
   progress.set_features(static_cast<int>(data.features.size()));
-  progress.mutable_notes()->Add(data.notes.begin(), data.notes.end());
+  progress.mutable_notes()->Assign(data.notes.begin(), data.notes.end());
   progress.set_total_rounds(params.num_iterations);
   progress.set_load_seconds(ToSeconds(loaded - start));
-  if (reports) reporter.PostProgress(progress);
+  reporter.RecordLoad(progress);
+  TrainStart resume = {.base = base ? &*base : nullptr};
+  MUSTER_ASSIGN_OR_RETURN(resume.trees,
+                          ShareStoredTrees(spec, roots, world, reporter, progress.features()));
+
+  Log("%s: training from round %d", world.name(), reporter.start().stored_rounds());
   const auto on_round = [&](const RoundReport& report) {
+    if (report.trees.empty()) return world.status();
     progress.set_round(report.round);
-    progress.set_train_seconds(ToSeconds(Now() - loaded));
+    progress.set_train_seconds(earlier_seconds + ToSeconds(Now() - loaded));
     if (!report.metrics.empty()) SetMetrics(report.metrics, progress);
-    if (reports) reporter.PostProgress(progress);
+    reporter.RecordRound(progress, report.trees);
     return world.status();
   };
-  MUSTER_ASSIGN_OR_RETURN(const TrainResult result, Train(data, params, mesh, gpu, on_round,
-                                                          {.base = base ? &*base : nullptr}));
-  if (!reports) return absl::OkStatus();
+  MUSTER_ASSIGN_OR_RETURN(const TrainResult result,
+                          Train(data, params, mesh, gpu, on_round, std::move(resume)));
+  Log("%s: writing the model", world.name());
+  if (world.rank() != 0) return absl::OkStatus();
 
-  progress.set_train_seconds(ToSeconds(Now() - loaded));
+  progress.set_train_seconds(earlier_seconds + ToSeconds(Now() - loaded));
   progress.set_round(result.rounds);
   SetMetrics(result.metrics, progress);
   data = {};  // Makes room for the model's text.

@@ -11,8 +11,8 @@ namespace muster {
 class DataRoots;
 class Gpu;
 
-// One rank's part in a job: loads its rows and trains, on `gpu` unless that is null. Rank 0 reports
-// progress and the model. `max_threads` is WorkerOptions::threads.
+// One rank's part in a job: loads its rows and trains, on `gpu` unless that is null. It goes on
+// from the stored trees, and rank 0 reports the model. `max_threads` is WorkerOptions::threads.
 absl::Status RunJob(const v1::JobSpec& spec, const DataRoots& roots, World& world,
                     JobReporter& reporter, Gpu* gpu, int max_threads);
 

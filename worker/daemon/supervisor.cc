@@ -3,7 +3,6 @@
 #include <csignal>
 #include <utility>
 
-#include "common/clock.h"
 #include "common/log.h"
 #include "common/status.h"
 #include "worker/daemon/process.h"
@@ -24,10 +23,13 @@ Supervisor::Supervisor(Options options) : options_(std::move(options)) {
 }
 
 Supervisor::~Supervisor() {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   stopping_ = true;
-  on_stop_.notify_all();
-  // A worker holds nothing that needs saving, and this also ends one that is frozen.
+  changed_.notify_all();
+  for (const int signal : {SIGTERM, SIGCONT}) {
+    for (const pid_t child : children_) kill(child, signal);
+  }
+  changed_.wait_for(lock, options_.drain_time, [this] { return children_.empty(); });
   for (const pid_t child : children_) kill(child, SIGKILL);
 }
 
@@ -38,7 +40,7 @@ void Supervisor::KeepSlotFilled(int slot) {
       return options_.on_give_up(status);
     }
     std::unique_lock lock(mutex_);
-    if (on_stop_.wait_until(lock, next_start, [this] { return stopping_; })) return;
+    if (changed_.wait_until(lock, next_start, [this] { return stopping_; })) return;
   }
 }
 
@@ -53,6 +55,7 @@ absl::Status Supervisor::RunProcess(int slot) {
   const ProcessExit exit = AwaitExit(child);
   lock.lock();
   children_.erase(child);
+  changed_.notify_all();
   const bool stopped = stopping_;
   lock.unlock();
   Reap(child);
@@ -60,7 +63,7 @@ absl::Status Supervisor::RunProcess(int slot) {
   options_.on_exit(incarnation, stopped ? "it was shut down" : "its process " + exit.Describe());
   if (stopped) return absl::OkStatus();
   const std::string news = absl::StrFormat("the worker with pid %d %s", child, exit.Describe());
-  if (!options_.replace || exit.code == kExitCannotWork) return absl::InternalError(news);
+  if (exit.code == kExitCannotWork) return absl::InternalError(news);
   Log("%s; starting another", news);
   return absl::OkStatus();
 }

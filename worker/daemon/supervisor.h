@@ -12,6 +12,7 @@
 
 #include <absl/status/status.h>
 
+#include "common/clock.h"
 #include "common/ids.h"
 
 namespace muster {
@@ -21,7 +22,7 @@ inline constexpr int kExitCannotWork = 1;
 // A worker's exit status when it wants a new process in its place.
 inline constexpr int kExitReplaceMe = 3;
 
-// Keeps a worker process running in each of some slots. Destroying it kills them.
+// Keeps a worker process running in each of some slots. Destroying it ends them.
 class Supervisor {
  public:
   // The functions are called from the supervisor's threads.
@@ -31,9 +32,10 @@ class Supervisor {
     std::function<std::vector<std::string>(int slot, Incarnation incarnation)> command;
     // Called whenever a process has ended.
     std::function<void(Incarnation incarnation, const std::string& cause)> on_exit;
-    // Called when a slot stays empty: its process cannot work, or `replace` is off.
+    // Called when a slot stays empty: its process cannot work.
     std::function<void(const absl::Status& error)> on_give_up;
-    bool replace = true;
+    // How long processes have to end after SIGTERM, before they are killed.
+    Duration drain_time = std::chrono::seconds(5);
   };
 
   explicit Supervisor(Options options);
@@ -46,7 +48,7 @@ class Supervisor {
 
   const Options options_;
   std::mutex mutex_;
-  std::condition_variable on_stop_;
+  std::condition_variable changed_;
   bool stopping_ = false;
   std::set<pid_t> children_;
   // One per slot. A child dies with the thread that started it.

@@ -75,8 +75,9 @@ absl::Status Worker::Run() {
     MUSTER_ASSIGN_OR_RETURN(const std::shared_ptr<Epoch> epoch, session_->NextEpoch(forever));
     const v1::EpochStart& start = epoch->start();
     Log("%s: starting as rank %d of %d", start.world(), start.rank(), start.size());
+    SetEpoch(epoch);
     absl::Status outcome = TakePart(epoch);
-    Log("%s: %s", start.world(), outcome.ok() ? "done" : outcome.message());
+    if (SetEpoch(nullptr)) return absl::CancelledError("the worker has drained");
     // CUDA's errors are sticky, and an aborted NCCL may have left threads and sockets behind.
     if (gpu_ && !outcome.ok() && !IsInputError(outcome)) return outcome;
 
@@ -90,9 +91,16 @@ absl::Status Worker::Run() {
 }
 
 absl::Status Worker::TakePart(const std::shared_ptr<Epoch>& epoch) {
+  JobReporter reporter(*session_, *epoch);
+  absl::Status outcome = Work(epoch, reporter);
+  Log("%s: %s", epoch->start().world(), outcome.ok() ? "done" : outcome.message());
+  if (absl::IsUnavailable(outcome)) reporter.HandInTrees();
+  return outcome;
+}
+
+absl::Status Worker::Work(const std::shared_ptr<Epoch>& epoch, JobReporter& reporter) {
   const Watchdog watchdog(*epoch);
   World world(session_, epoch);
-  JobReporter reporter(*session_, *epoch);
   const absl::Status status =
       epoch->start().has_job()
           ? RunJob(epoch->start().job(), roots_, world, reporter, gpu_.get(), threads_)
@@ -102,6 +110,19 @@ absl::Status Worker::TakePart(const std::shared_ptr<Epoch>& epoch) {
   return epoch->AwaitEnd();
 }
 
+bool Worker::SetEpoch(std::shared_ptr<Epoch> epoch) {
+  const std::lock_guard lock(mutex_);
+  epoch_ = std::move(epoch);
+  return draining_;
+}
+
 void Worker::Stop() { session_->Close(); }
+
+void Worker::Drain() {
+  const std::lock_guard lock(mutex_);
+  draining_ = true;
+  if (epoch_ == nullptr) return Stop();
+  epoch_->End(absl::UnavailableError("this worker is shutting down"));
+}
 
 }  // namespace muster

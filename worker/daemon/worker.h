@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,7 @@ namespace muster {
 
 class Epoch;
 class Gpu;
+class JobReporter;
 class Session;
 
 struct WorkerOptions {
@@ -34,18 +36,26 @@ class Worker {
   // bad state. INVALID_ARGUMENT means that the coordinator refuses its options. If a job that is
   // over does not let go, it ends the process with kExitReplaceMe.
   absl::Status Run();
-  // Safe from any thread.
+  // Both are safe from any thread. Drain has Run break off its work, hand in its trees, and return.
   void Stop();
+  void Drain();
 
  private:
   Worker(const WorkerOptions& options, std::shared_ptr<Gpu> gpu);
-  // Returns what ended the epoch.
+  // Both return what ended the epoch.
   absl::Status TakePart(const std::shared_ptr<Epoch>& epoch);
+  absl::Status Work(const std::shared_ptr<Epoch>& epoch, JobReporter& reporter);
+  // Null between epochs. Returns whether the worker is draining.
+  bool SetEpoch(std::shared_ptr<Epoch> epoch);
 
   int threads_;
   DataRoots roots_;
   std::shared_ptr<Gpu> gpu_;
   std::shared_ptr<Session> session_;
+
+  std::mutex mutex_;
+  std::shared_ptr<Epoch> epoch_;
+  bool draining_ = false;
 };
 
 }  // namespace muster

@@ -1,6 +1,7 @@
 # The headers under include/, and those that they include, show neither gRPC nor Protocol Buffers.
 muster_library(muster_member
   SOURCES
+    activity.cc
     epoch.cc
     group.cc
     group_rendezvous.cc
@@ -9,6 +10,7 @@ muster_library(muster_member
     session.cc
     solo_session.cc
     store.cc
+    watched_communicator.cc
     world.cc
     world_state.cc
   PUBLIC muster_comm muster_common

@@ -1,12 +1,16 @@
 #include "worker/member/epoch.h"
 
+#include <algorithm>
 #include <utility>
+
+#include "proto/convert.h"
 
 namespace muster {
 
-absl::Status Epoch::AwaitEnd() {
+absl::Status Epoch::AwaitEnd(absl::Duration timeout) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return ended(); });
+  timeout = std::min(timeout, absl::FromChrono(kForever));
+  changed_.wait_for(lock, absl::ToChronoNanoseconds(timeout), [this] { return ended(); });
   return cause_;
 }
 

@@ -8,9 +8,11 @@
 #include <vector>
 
 #include <absl/status/status.h>
+#include <absl/time/time.h>
 
 #include "proto/member.pb.h"
 #include "worker/comm/communicator.h"
+#include "worker/member/activity.h"
 
 namespace muster {
 
@@ -20,12 +22,13 @@ class Epoch {
   explicit Epoch(v1::EpochStart start) : start_(std::move(start)) {}
 
   const v1::EpochStart& start() const { return start_; }
+  ActivityTracker& activity() { return activity_; }
 
   // What ended the epoch. OK while it runs, and when it ended with its work done. Takes no lock.
   absl::Status status() const { return ended_ ? cause_ : absl::OkStatus(); }
   bool ended() const { return ended_; }
-  // Returns status() once the epoch is over.
-  absl::Status AwaitEnd();
+  // Returns status() once the epoch is over, or the time is up.
+  absl::Status AwaitEnd(absl::Duration timeout = absl::InfiniteDuration());
 
   // Only the first call counts.
   void End(const absl::Status& cause);
@@ -41,6 +44,7 @@ class Epoch {
 
  private:
   const v1::EpochStart start_;
+  ActivityTracker activity_;
   std::mutex mutex_;
   std::condition_variable changed_;
   absl::Status cause_;  // Written once, before ended_.

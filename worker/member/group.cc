@@ -9,6 +9,7 @@
 #include "worker/comm/call.h"
 #include "worker/comm/nccl/nccl_backend.h"
 #include "worker/member/group_rendezvous.h"
+#include "worker/member/watched_communicator.h"
 #include "worker/member/world_state.h"
 
 namespace muster {
@@ -146,7 +147,9 @@ absl::Status Group::Barrier(std::optional<absl::Duration> timeout) const {
   v1::Request request;
   request.mutable_barrier()->set_group(name());
   request.mutable_barrier()->set_number(state_->barriers_passed);
-  MUSTER_RETURN_IF_ERROR(world->Call(std::move(request), timeout).status());
+  const absl::Status outcome = world->Call(std::move(request), timeout).status();
+  if (absl::IsDeadlineExceeded(outcome)) return world->session().Diagnose(outcome);
+  MUSTER_RETURN_IF_ERROR(outcome);
   ++state_->barriers_passed;
   return absl::OkStatus();
 }
@@ -173,7 +176,7 @@ absl::StatusOr<Communicator*> Group::GetCommunicator(ConstBuffer send, ConstBuff
 
 absl::StatusOr<ncclComm*> Group::GetNcclComm() const {
   MUSTER_ASSIGN_OR_RETURN(Communicator* const comm, GetCommunicator(Memory::kCuda));
-  return RawNcclCommunicator(*comm);
+  return RawNcclCommunicator(BackendOf(*comm));
 }
 
 absl::StatusOr<std::unique_ptr<Rendezvous>> Group::NewRendezvous() const {

@@ -55,6 +55,7 @@ absl::Status CompleteFromEnvironment(JoinOptions& options) {
     options.credentials.insecure |= on;
   }
   MUSTER_RETURN_IF_ERROR(Complete(options.size, "MUSTER_WORLD_SIZE"));
+  MUSTER_RETURN_IF_ERROR(Complete(options.min_size, "MUSTER_MIN_WORLD_SIZE"));
   MUSTER_RETURN_IF_ERROR(Complete(options.rank, "MUSTER_RANK"));
   MUSTER_RETURN_IF_ERROR(Complete(options.cuda_device, "MUSTER_CUDA_DEVICE"));
   return Complete(options.timeout, "MUSTER_TIMEOUT");
@@ -101,6 +102,7 @@ absl::StatusOr<std::unique_ptr<Session>> StartJoining(JoinOptions options) {
   v1::Registration role;
   role.mutable_join()->set_world(options.world);
   role.mutable_join()->set_size(*options.size);
+  role.mutable_join()->set_min_size(options.min_size.value_or(0));
   if (options.rank) role.mutable_join()->set_rank(*options.rank);
   return Session::Open(member, std::move(role));
 }

@@ -19,6 +19,8 @@ struct JoinOptions {
   std::string world;  // MUSTER_WORLD
   // Required with a coordinator.
   std::optional<int> size;  // MUSTER_WORLD_SIZE
+  // Makes `size` the most, and lets the world start with this many once no more members come.
+  std::optional<int> min_size;  // MUSTER_MIN_WORLD_SIZE
   // By default, ranks follow zone, rack and host in natural order, then the GPU.
   std::optional<int> rank;  // MUSTER_RANK
   std::string zone;         // MUSTER_ZONE

@@ -17,12 +17,14 @@
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 
+#include "common/clock.h"
 #include "common/log.h"
 #include "common/printable.h"
 #include "common/status.h"
 #include "proto/convert.h"
 #include "proto/coordinator.grpc.pb.h"
 #include "proto/rpc.h"
+#include "worker/member/standing_offers.h"
 
 namespace muster {
 namespace {
@@ -31,6 +33,11 @@ using EventStream = grpc::ClientReaderWriter<v1::Request, v1::Event>;
 using Lock = std::unique_lock<std::mutex>;
 
 constexpr std::chrono::seconds kFarewellTime(1);
+constexpr absl::Duration kDiagnosisTime = absl::Seconds(1);
+// The longest pause between two looks at whether the member is waiting in a call.
+constexpr absl::Duration kLongestLook = absl::Milliseconds(250);
+// The most that a request's id adds to its size.
+constexpr size_t kIdBytes = 11;
 // Keeps a server that accepts streams only to end them from being called in a tight loop.
 constexpr std::chrono::milliseconds kRetryPause(100);
 
@@ -78,7 +85,9 @@ class GrpcSession final : public Session {
   absl::StatusOr<std::shared_ptr<Epoch>> NextEpoch(absl::Duration timeout) override {
     Lock lock(mutex_);
     if (!Await(lock, timeout, [this] { return !end_.ok() || epoch_is_new_; })) {
-      return TimedOut("the world to start", timeout);
+      const absl::Status late = TimedOut("the world to start", timeout);
+      lock.unlock();
+      return Diagnose(late);
     }
     if (!std::exchange(epoch_is_new_, false)) return end_;
     return epoch_;
@@ -87,37 +96,39 @@ class GrpcSession final : public Session {
   absl::StatusOr<std::vector<std::string>> Call(const Epoch& epoch, v1::Request request,
                                                 absl::Duration timeout) override {
     Lock lock(mutex_);
-    const auto called_off = [&] { return !end_.ok() || (epoch.ended() && !request.has_ready()); };
+    const bool outlasts_epoch = request.has_ready() || request.has_checkpoint();
+    const auto called_off = [&] { return !end_.ok() || (epoch.ended() && !outlasts_epoch); };
     request.set_epoch(epoch.start().epoch());
-    request.set_id(++last_request_id_);
     // The coordinator would end the stream, and with it the membership.
-    if (request.ByteSizeLong() > kMaxRequestBytes) {
+    if (request.ByteSizeLong() + kIdBytes > kMaxRequestBytes) {
       return InvalidArgument("a request to the coordinator has at most %d bytes", kMaxRequestBytes);
     }
-    PendingCall call = {.request = &request};
-    pending_[request.id()] = &call;
-    if (!called_off()) Enqueue(request);
-    Await(lock, timeout, [&] { return call.reply || called_off(); });
-    pending_.erase(request.id());
+    if (!called_off()) offers_.Note(request);
+    std::optional<v1::Reply> reply = Ask(lock, request, timeout, called_off);
 
-    if (call.reply && !call.reply->has_error()) {
-      auto& values = *call.reply->mutable_values();
+    if (reply && !reply->has_error()) {
+      auto& values = *reply->mutable_values();
       return std::vector(std::move_iterator(values.begin()), std::move_iterator(values.end()));
     }
     // A request that crossed the epoch's end is refused as stale, which would hide the cause.
-    if (!request.has_ready()) MUSTER_RETURN_IF_ERROR(epoch.status());
-    if (call.reply) return FromProto(call.reply->error());
+    if (!outlasts_epoch) MUSTER_RETURN_IF_ERROR(epoch.status());
+    if (reply) return FromProto(reply->error());
     if (!called_off()) return TimedOut("the other members", timeout);
     return end_.ok() ? absl::AbortedError("the epoch is over") : end_;
   }
 
-  void Post(const Epoch& epoch, v1::Request request) override {
-    request.set_epoch(epoch.start().epoch());
-    const Lock lock(mutex_);
-    std::erase_if(outbox_, [&](const v1::Request& older) {
-      return older.id() == 0 && older.kind_case() == request.kind_case();
-    });
-    Enqueue(std::move(request));
+  absl::Status Diagnose(const absl::Status& timeout) override {
+    Lock lock(mutex_);
+    v1::Request request;
+    request.mutable_diagnose();
+    if (epoch_ && !epoch_->ended()) {
+      request.set_epoch(epoch_->start().epoch());
+      *request.mutable_activity() = epoch_->activity().Current();
+    }
+    const std::optional<v1::Reply> reply =
+        Ask(lock, request, kDiagnosisTime, [this] { return !welcomed_; });
+    if (!reply || reply->values().empty()) return timeout;
+    return Error(timeout.code(), "%s; stuck in %s", timeout.message(), reply->values(0));
   }
 
   void Close() override {
@@ -171,10 +182,24 @@ class GrpcSession final : public Session {
 
   // The writer's thread.
   void WriteRequests(EventStream& stream, std::chrono::milliseconds heartbeat_interval) {
+    // Often enough for a peer that times out to find this member's wait reported.
+    const Duration look_interval = absl::ToChronoNanoseconds(
+        std::clamp(std::min(options_.timeout / 4, absl::FromChrono(heartbeat_interval)),
+                   absl::Milliseconds(1), kLongestLook));
+    Instant next_look = Now() + look_interval;
+    Instant next_heartbeat = Now() + heartbeat_interval;
     Lock lock(mutex_);
     while (true) {
-      sendable_.wait_for(lock, heartbeat_interval, [&] { return !welcomed_ || !outbox_.empty(); });
+      sendable_.wait_until(lock, std::min(next_look, next_heartbeat),
+                           [&] { return !welcomed_ || !outbox_.empty(); });
       if (!welcomed_) return;
+      const Instant now = Now();
+      if (now >= next_look) {
+        next_look = now + look_interval;
+        ReportActivity(/*always=*/next_look >= next_heartbeat);
+      }
+      if (outbox_.empty() && now < next_heartbeat) continue;
+      next_heartbeat = now + heartbeat_interval;
       v1::Request request;  // Left empty, it is a heartbeat.
       if (!outbox_.empty()) {
         request = std::move(outbox_.front());
@@ -192,6 +217,7 @@ class GrpcSession final : public Session {
     registration_.set_resume(true);
     peer_ = context_->peer();
     welcomed_ = true;
+    for (v1::Request& offer : offers_.All()) Enqueue(std::move(offer));
     for (const auto& [id, call] : pending_) Enqueue(*call->request);
   }
 
@@ -204,6 +230,7 @@ class GrpcSession final : public Session {
     } else if (event.has_epoch_start() && event.epoch_start().epoch() != current && end_.ok()) {
       epoch_ = std::make_shared<Epoch>(event.epoch_start());
       epoch_is_new_ = true;
+      offers_ = {};
     } else if (event.has_task() && epoch_) {
       epoch_->Assign(std::move(*event.mutable_task()));
     } else if (event.has_epoch_end() && epoch_ && event.epoch_end().epoch() == current) {
@@ -221,6 +248,30 @@ class GrpcSession final : public Session {
   }
 
   // The rest need mutex_.
+
+  // Sends the request, again on every new stream, and waits for its reply.
+  template <typename Condition>
+  std::optional<v1::Reply> Ask(Lock& lock, v1::Request& request, absl::Duration timeout,
+                               const Condition& called_off) {
+    if (called_off()) return std::nullopt;
+    request.set_id(++last_request_id_);
+    PendingCall call = {.request = &request};
+    pending_[request.id()] = &call;
+    Enqueue(request);
+    Await(lock, timeout, [&] { return call.reply || called_off(); });
+    pending_.erase(request.id());
+    return std::move(call.reply);
+  }
+
+  void ReportActivity(bool always) {
+    if (!epoch_ || epoch_->ended()) return;
+    std::optional<v1::Activity> activity = epoch_->activity().Look(always);
+    if (!activity) return;
+    v1::Request request;
+    request.set_epoch(epoch_->start().epoch());
+    *request.mutable_activity() = *std::move(activity);
+    Enqueue(std::move(request));
+  }
 
   void Enqueue(v1::Request request) {
     if (!welcomed_) return;
@@ -260,6 +311,7 @@ class GrpcSession final : public Session {
   std::deque<v1::Request> outbox_;
   uint64_t last_request_id_ = 0;
   std::map<uint64_t, PendingCall*> pending_;
+  StandingOffers offers_;
   std::shared_ptr<Epoch> epoch_;
   bool epoch_is_new_ = false;
 

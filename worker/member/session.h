@@ -31,12 +31,12 @@ class Session {
   virtual absl::StatusOr<std::shared_ptr<Epoch>> NextEpoch(absl::Duration timeout) = 0;
 
   // Returns the values of the reply. Fails with the epoch's cause if that ends first, or has ended,
-  // unless the request is Ready.
+  // unless the request is Ready or a checkpoint.
   virtual absl::StatusOr<std::vector<std::string>> Call(const Epoch& epoch, v1::Request request,
                                                         absl::Duration timeout) = 0;
-  // Never blocks. The request is lost if the stream is broken, or another is posted before it has
-  // gone out.
-  virtual void Post(const Epoch& epoch, v1::Request request) = 0;
+  // Adds to the error of a wait that has timed out who has arrived there and who has not, if the
+  // coordinator tells within a moment.
+  virtual absl::Status Diagnose(const absl::Status& timeout) = 0;
 
   // Leaves, waiting briefly for the coordinator to hear of it. Blocked calls return CANCELLED.
   virtual void Close() = 0;

@@ -41,7 +41,7 @@ class SoloSession final : public Session {
     return std::move(outcome->reply);
   }
 
-  void Post(const Epoch&, v1::Request) override {}
+  absl::Status Diagnose(const absl::Status& timeout) override { return timeout; }
   void Close() override {}
 
  private:

@@ -1,6 +1,7 @@
 // A rank's side of a world.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -24,7 +25,7 @@ class WorldState;
 // others fails, and status() names it. Destroying the world closes its groups and leaves it.
 //
 // Use a world, its meshes and its groups from one thread at a time. status() and the store are safe
-// from any.
+// from any, except during Rejoin.
 class World {
  public:
   // Waits until all members have joined. With no coordinator, returns a world of one.
@@ -35,7 +36,15 @@ class World {
   World(World&&) = default;
   World& operator=(World&&) = default;
 
+  // Waits for the world's next epoch, in which this process may have another rank among other
+  // members. It ends the present one for everybody, if a loss or an arrival has not. Groups, meshes
+  // and the store start afresh. After a timeout it can be called again. NOT_FOUND: this process was
+  // itself given up for lost, and has to Join anew.
+  absl::Status Rejoin();
+
   const std::string& name() const;
+  // Rises with each Rejoin, and is the same on all members.
+  uint64_t epoch() const;
   int rank() const;
   int size() const;
   // Among the members on this host.
@@ -47,7 +56,7 @@ class World {
   // The GPU whose memory this rank's collectives take.
   int cuda_device() const;
 
-  // OK until a member is lost. Cheap enough to poll.
+  // OK until the epoch ends, as when a member is lost. Cheap enough to poll.
   absl::Status status() const;
 
   // The group "world", of all ranks.

@@ -4,6 +4,7 @@
 
 #include "common/status.h"
 #include "proto/convert.h"
+#include "worker/member/watched_communicator.h"
 
 namespace muster {
 namespace {
@@ -92,12 +93,16 @@ absl::StatusOr<std::shared_ptr<Communicator>> WorldState::OpenCommunicator(const
       .backend = memory == Memory::kHost ? member.host_backend : member.cuda_backend};
   MUSTER_ASSIGN_OR_RETURN(options.local_address, session_->LocalAddress());
   MUSTER_ASSIGN_OR_RETURN(const std::unique_ptr<Rendezvous> rendezvous, group.NewRendezvous());
+  const std::string name =
+      absl::StrFormat("group '%s'%s", group.name(), memory == Memory::kCuda ? " on GPUs" : "");
+  ActivityTracker::Subject opening(epoch_->activity(), name, group.ranks(), group.rank());
+  opening.BeginOpening();
   CommunicatorOrError opened = member.backends.Open(*rendezvous, options);
-  if (!opened.ok()) {
-    MUSTER_RETURN_IF_ERROR(epoch_->status());
-    return Annotate(opened.status(), absl::StrFormat("opening group '%s'", group.name()));
-  }
-  return communicators_.emplace_back(epoch_->Guard(*std::move(opened)));
+  if (!opened.ok())
+    return Explain(Annotate(opened.status(), "opening " + name), *session_, *epoch_);
+  opening.End();
+  return communicators_.emplace_back(
+      epoch_->Guard(Watch(*std::move(opened), name, group, *session_, *epoch_)));
 }
 
 absl::StatusOr<std::shared_ptr<WorldState>> Reach(const std::weak_ptr<WorldState>& world) {

@@ -42,6 +42,7 @@ class WorldState {
   ~WorldState();
 
   Session& session() const { return *session_; }
+  const std::shared_ptr<Session>& shared_session() const { return session_; }
   Epoch& epoch() const { return *epoch_; }
   int cuda_device() const;
 

@@ -63,15 +63,11 @@ TEST_F(SupervisorTest, ReplacesAProcessUntilOneCannotWork) {
   EXPECT_EQ(incarnations_.size(), 2);
 }
 
-TEST_F(SupervisorTest, GivesUpAtOnceWhenToldNotToReplace) {
-  Supervisor::Options options = Running({"exit 3"});
-  options.replace = false;
-  EXPECT_THAT(AwaitGivingUp(options), HasSubstr("status 3"));
-}
-
 TEST_F(SupervisorTest, KillsItsProcessesWhenDestroyed) {
   {
-    const Supervisor supervisor(Running({"kill -STOP $$"}));
+    Supervisor::Options options = Running({"trap '' TERM; exec sleep 100"});
+    options.drain_time = std::chrono::milliseconds(10);
+    const Supervisor supervisor(options);
   }
   EXPECT_THAT(causes_, ElementsAre("it was shut down"));
 }

@@ -20,6 +20,7 @@
 #include "proto/coordinator.grpc.pb.h"
 #include "proto/rpc.h"
 #include "tests/support/nccl_double.h"
+#include "tests/support/scratch_folder.h"
 #include "worker/member/session.h"
 
 #define EXPECT_OK(status) EXPECT_EQ(status, absl::OkStatus())
@@ -330,6 +331,52 @@ TEST_F(WorldTest, CollectivesOutliveTheCoordinator) {
     if (world.rank() == 0) server_.reset();
     stopped.arrive_and_wait();
     EXPECT_EQ(SumOver(world.everyone(), 21), 42);
+  });
+}
+
+TEST_F(WorldTest, ARestartKeepsTheStoreAndAnExchangeThatIsHalfDone) {
+  const ScratchFolder state;
+  const auto restart = [&] {
+    server_.reset();
+    server_ =
+        coordinator::Server::Start({.listen = address_, .state_folder = state.Path()}).value();
+  };
+  restart();
+  std::latch restarted(2);
+  RunMembers(2, [&](World& world) {
+    const auto broadcast = [&] {
+      return world.everyone().NewRendezvous().value()->Broadcast("id");
+    };
+    if (world.rank() == 0) {
+      EXPECT_OK(world.store().Set("key", "value"));
+      EXPECT_OK(broadcast().status());
+      restart();
+    }
+    restarted.arrive_and_wait();
+    if (world.rank() == 1) {
+      EXPECT_EQ(broadcast().value_or(""), "id");
+    }
+    EXPECT_EQ(world.store().Get("key").value_or(""), "value");
+    EXPECT_EQ(SumOver(world.everyone(), 1), 2);
+  });
+  server_.reset();
+}
+
+TEST_F(WorldTest, AStuckCollectiveSaysWhoIsMissingAndWhoIsElsewhere) {
+  options_.timeout = absl::Seconds(1);
+  std::latch diagnosed(3);
+  RunMembers(3, [&](World& world) {
+    const Group all = world.everyone();
+    SumOver(all, 1);
+    if (world.rank() == 1) {
+      EXPECT_THAT(all.Barrier().ToString(), HasSubstr("is in collective 2 (all-reduce)"));
+    } else if (int value = 0; world.rank() == 0) {
+      const std::string error = all.AllReduce(value).ToString();
+      EXPECT_THAT(error, HasSubstr("collective 2 (all-reduce) of group 'world': ranks [0] have"));
+      EXPECT_THAT(error, testing::ContainsRegex("rank 1 .host node5, pid [0-9]+. is in barrier 1"));
+      EXPECT_THAT(error, testing::ContainsRegex("rank 2 .host node10, pid [0-9]+. has not"));
+    }
+    diagnosed.arrive_and_wait();
   });
 }
 

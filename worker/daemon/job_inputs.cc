@@ -1,0 +1,63 @@
+#include "worker/daemon/job_inputs.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <functional>
+
+#include <absl/time/clock.h>
+
+#include "common/status.h"
+#include "worker/data/input_file.h"
+
+namespace muster {
+
+absl::StatusOr<JobInputs> JobInputs::Find(const v1::JobSpec& spec, const DataRoots& roots) {
+  JobInputs inputs;
+  inputs.summary_.set_written_by(absl::ToUnixNanos(absl::Now()));
+  std::vector<std::vector<std::string>> tables = {{spec.data().begin(), spec.data().end()}};
+  for (const std::string& path : spec.valid()) tables.push_back({path});
+  for (const std::vector<std::string>& table : tables) {
+    MUSTER_ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindDataFiles(table, roots));
+    for (const InputFile& file : files) {
+      MUSTER_RETURN_IF_ERROR(inputs.Add(file.path, roots));
+      for (const std::string_view suffix : {kWeightSuffix, kQuerySuffix, kInitSuffix}) {
+        const std::string side_file = file.path + std::string(suffix);
+        if (std::error_code absent; std::filesystem::is_regular_file(side_file, absent)) {
+          MUSTER_RETURN_IF_ERROR(inputs.Add(side_file, roots));
+        }
+      }
+    }
+  }
+  if (!spec.input_model().empty()) MUSTER_RETURN_IF_ERROR(inputs.Add(spec.input_model(), roots));
+  return inputs;
+}
+
+absl::Status JobInputs::Add(const std::string& path, const DataRoots& roots) {
+  MUSTER_ASSIGN_OR_RETURN(const InputFile file, FindFile(path, roots));
+  MUSTER_ASSIGN_OR_RETURN(const uint64_t contents, file.Fingerprint());
+  struct stat info;
+  if (stat(path.c_str(), &info) != 0) return absl::ErrnoToStatus(errno, "cannot read " + path);
+  const int64_t written = absl::ToUnixNanos(absl::TimeFromTimespec(info.st_mtim));
+  files_.push_back({path, written});
+  summary_.add_fingerprints(contents ^ std::hash<std::string>()(path));
+  summary_.set_written_by(std::max(summary_.written_by(), written));
+  return absl::OkStatus();
+}
+
+absl::Status JobInputs::CheckSameAs(const v1::Inputs& first) const {
+  for (int i = 0; i < std::ssize(files_); ++i) {
+    if (i >= first.fingerprints_size() || first.fingerprints(i) != summary_.fingerprints(i) ||
+        files_[i].written > first.written_by()) {
+      return InvalidArgument("the input files have changed since the job began, starting with %s",
+                             files_[i].path);
+    }
+  }
+  if (first.fingerprints_size() == std::ssize(files_)) return absl::OkStatus();
+  return InvalidArgument("the input files have changed since the job began: %d of them are gone",
+                         first.fingerprints_size() - files_.size());
+}
+
+}  // namespace muster
