@@ -9,6 +9,7 @@ muster_library(muster_common
     ids.cc
     log.cc
     nested_shape.cc
+    port_holder.cc
     printable.cc
     secrets.cc
     status.cc

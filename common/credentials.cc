@@ -1,48 +1,22 @@
 #include "common/credentials.h"
 
-#include <unistd.h>
-
-#include <fstream>
-#include <sstream>
+#include <utility>
 
 #include <absl/strings/match.h>
 
+#include "common/port_holder.h"
 #include "common/secrets.h"
 #include "common/status.h"
 
 namespace muster {
 namespace {
 
-enum class PortHolder { kUnknown, kThisUser, kAnotherUser };
-
-// Goes by every socket with that local port, because a connection can outlive its listener.
-PortHolder FindHolder(int port) {
-  const std::string suffix = absl::StrFormat(":%04X", port);
-  PortHolder holder = PortHolder::kUnknown;
-  for (const char* path : {"/proc/net/tcp", "/proc/net/tcp6"}) {
-    std::ifstream table(path);
-    for (std::string line; std::getline(table, line);) {
-      if (!absl::StrContains(line, suffix)) continue;
-      std::string skip;
-      std::string local;
-      uid_t user = 0;
-      uint64_t inode = 0;  // Stays 0 for a socket that no process has open.
-      std::istringstream(line) >> skip >> local >> skip >> skip >> skip >> skip >> skip >> user >>
-          skip >> inode;
-      if (!local.ends_with(suffix) || inode == 0) continue;
-      if (user != geteuid()) return PortHolder::kAnotherUser;
-      holder = PortHolder::kThisUser;
-    }
-  }
-  return holder;
-}
-
 absl::StatusOr<std::string> ChooseOwnToken(const Credentials& credentials,
                                            const Address& coordinator) {
   const bool encrypted = !credentials.tls_ca.empty();
   const bool here = IsLoopback(coordinator).value_or(false) ||
                     (encrypted && CheckLocalHost(coordinator.host).ok());
-  const PortHolder holder = here ? FindHolder(coordinator.port) : PortHolder::kUnknown;
+  const PortHolder holder = here ? FindPortHolder(coordinator.port) : PortHolder::kUnknown;
   if (holder == PortHolder::kThisUser) return ReadOwnToken();
   // A worker that went on without a token would take a stranger's jobs.
   if (holder == PortHolder::kAnotherUser && !encrypted && !credentials.insecure) {
