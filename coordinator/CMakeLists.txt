@@ -3,6 +3,7 @@ muster_library(muster_coordinator_core
   SOURCES
     access.cc
     answer.cc
+    client_calls.cc
     client_groups.cc
     coordinator.cc
     database.cc

@@ -65,7 +65,16 @@ class Coordinator {
   std::string Check(const v1::CheckRequest& request, Done<v1::CheckResponse> done);
 
  private:
-  class Turn;
+  // One call's hold on the lock. At its end, what need not wait for the disk goes out.
+  class Turn {
+   public:
+    explicit Turn(Coordinator& core) : lock_(core.mutex_), journal_(core.journal_) {}
+    ~Turn() { journal_.Release(); }
+
+   private:
+    std::lock_guard<std::mutex> lock_;
+    Journal& journal_;
+  };
 
   Coordinator(Database database, bool durable, Duration lease, const Clock& clock);
   absl::Status Restore();
