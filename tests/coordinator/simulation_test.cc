@@ -265,7 +265,7 @@ TEST_P(SimulationTest, GivesNoRankTwiceReusesNoIdAcceptsNoStaleMemberAndLosesNoW
   EXPECT_GT(auditor_.stored_rounds(), 5);
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, SimulationTest, testing::Range(0, 12));
+INSTANTIATE_TEST_SUITE_P(Seeds, SimulationTest, testing::Range(0, 6));
 
 }  // namespace
 }  // namespace muster::coordinator

@@ -75,7 +75,9 @@ class Run:
         self.tally = Counter()
         self.supervisors = []
         self.held = None
-        ip("link set lo up", "link add hub up type bridge", "address add 10.0.0.1/24 dev hub")
+        # Without an address of its own, a bridge borrows a port's, and changes it in a partition.
+        hub = "link add hub address 02:00:00:00:00:01 up type bridge"
+        ip("link set lo up", hub, "address add 10.0.0.1/24 dev hub")
         self.nodes = [self.make_node(node) for node in range(NODES)]
         self.start_coordinator()
         for worker in range(4):
@@ -209,6 +211,7 @@ class Run:
         status = self.start("status", *CONTACT, "--json", stdout=subprocess.PIPE).communicate()[0]
         idle = {each["pid"] for each in json.loads(status)["workers"] if each["state"] == "idle"}
         workers = {pid for each in self.supervisors for pid in children_of(each.pid)}
+        self.held = f"unknown, with {workers} running and {idle} idle"
         if idle != workers or len(workers) < len(self.supervisors):
             return None
         with suppress(OSError):

@@ -1,10 +1,12 @@
 """Jobs on a coordinator and workers that were started separately."""
 
 import json
+import os
 import socket
 from pathlib import Path
 
 import grpc
+import pytest
 from harness import children_of, is_running, wait_for, write_table
 from relay import Relay
 

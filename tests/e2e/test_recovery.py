@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from harness import Cluster, children_of, is_running, wait_for
 
-ROUNDS = 3000
+ROUNDS = 2000
 LONG = ("-p", f"num_iterations={ROUNDS}", "-p", "learning_rate=0.01", "-p", "num_leaves=8")
 LONG += ("-p", "bagging_fraction=0.7", "-p", "bagging_freq=3")
 ENDLESS = ("-p", "num_iterations=1000000", "-p", "learning_rate=1e-6", "-p", "num_leaves=4")

@@ -302,7 +302,7 @@ TEST_F(WorldTest, ALostMemberIsNamedToThoseWhoWaitForIt) {
     const World world(session, session->NextEpoch(absl::Seconds(20)).value());
     SumOver(world.everyone(), 1);
     EXPECT_OK(world.everyone().Barrier());
-    ReportExit(address_, options.incarnation, "it was killed");
+    ReportExit(address_, {}, options.incarnation, "it was killed");
     woken.arrive_and_wait();
   });
   std::vector<std::jthread> others;
