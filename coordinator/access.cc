@@ -133,9 +133,9 @@ absl::StatusOr<std::weak_ptr<const Grant>> Tokens::Authenticate(std::string_view
     return absl::UnauthenticatedError("the call carries no bearer token: give --token-file");
   }
   const Digest digest = DigestOf(authorization.substr(std::size(kScheme) - 1));
-  if (const auto grant = Find(digest)) return grant;
+  if (auto grant = Find(digest)) return grant;
   Reload();  // The token may have been added a moment ago.
-  if (const auto grant = Find(digest)) return grant;
+  if (auto grant = Find(digest)) return grant;
   return absl::UnauthenticatedError("the coordinator does not know this token: see --token-file");
 }
 
