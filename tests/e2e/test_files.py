@@ -1,5 +1,10 @@
 """Data files, model files and predictions, checked against LightGBM and pyarrow."""
 
+import bz2
+import datetime
+import decimal
+import gzip
+
 import lightgbm
 import numpy as np
 import pyarrow as pa
@@ -117,10 +122,106 @@ def test_parquet_gives_the_model_that_csv_does(muster, table):
     assert predict(muster, "parts") == predict(muster, "t.csv")
 
 
+@pytest.mark.parametrize("old_timestamps", [False, True])
+def test_parquet_types_give_the_model_that_their_text_does(muster, old_timestamps):
+    counts = np.random.default_rng(1).integers(-30, 30, size=(10, ROWS)).tolist()
+    start = datetime.datetime(1970, 1, 5, 12)
+    types = {
+        "word": (pa.string(), lambda n: f"w{n % 7}"),
+        "coded": (pa.dictionary(pa.int8(), pa.string()), lambda n: ["é", "007", "b"][n % 3]),
+        "price": (pa.decimal128(9, 2), lambda n: decimal.Decimal(n * 37) / 100),
+        "wide": (pa.decimal128(38, 18), lambda n: decimal.Decimal(n * 1001) / 10),
+        "day": (pa.date32(), lambda n: start.date() + datetime.timedelta(n)),
+        "ms": (pa.timestamp("ms"), lambda n: start + datetime.timedelta(n, milliseconds=7 * n)),
+        "ns": (pa.timestamp("ns"), lambda n: start + datetime.timedelta(n, microseconds=n)),
+        "clock": (pa.time64("us"), lambda n: datetime.time(n % 24, n % 60)),
+        "half": (pa.float16(), lambda n: n / 8),
+        "id": (pa.int64(), lambda n: 2**62 + n % 5),
+    }
+    columns = {
+        name: [None if n == 0 else make(n) for n in row]
+        for (name, (_, make)), row in zip(types.items(), counts, strict=True)
+    }
+    labels = np.sum([np.mod(row, 7) for row in counts], axis=0)
+    texts = {name: [str(cell) for cell in cells] for name, cells in columns.items()}
+    write_csv(muster.folder / "t.csv", texts | {"y": labels})
+    arrays = {name: pa.array(cells).cast(types[name][0]) for name, cells in columns.items()}
+    pq.write_table(
+        pa.table(arrays | {"y": labels}),
+        muster.folder / "t.parquet",
+        row_group_size=250,
+        use_deprecated_int96_timestamps=old_timestamps,
+        store_decimal_as_integer=old_timestamps,
+    )
+    options = "--categorical", "id", "-p", "min_data_in_leaf=2"
+    expected = fit(muster, "t.csv", *options, objective="regression")
+    assert fit(muster, "t.parquet", *options, "--workers", 2, objective="regression") == expected
+    assert predict(muster, "t.parquet") == predict(muster, "t.csv")
+
+
+@pytest.mark.parametrize("missing", [False, True])
+def test_category_bins_are_lightgbms(muster, missing):
+    random = np.random.default_rng(2)
+    values = np.minimum(random.zipf(1.3, size=(2, 3000)), [[400], [6]]).astype(float)
+    values[1, :10] = 7
+    if missing:
+        values[:, -50:] = np.nan
+    labels = np.nan_to_num(values).sum(axis=0) % 3
+    write_csv(muster.folder / "t.csv", {"a": values[0], "b": values[1], "y": labels})
+    ours = fit(muster, "t.csv", "--categorical", "a,b", objective="regression")
+    data = lightgbm.Dataset(values.T, labels, categorical_feature=[0, 1])
+    theirs = lightgbm.train({"verbose": -1}, data, 1).model_to_string()
+
+    def categories(model):
+        (line,) = (line for line in model.splitlines() if line.startswith("feature_infos="))
+        return [set(info.split(":")) - {"-1"} for info in line.partition("=")[2].split()]
+
+    assert categories(ours) == categories(theirs)
+
+
+def test_compressed_parts_give_the_model_that_plain_text_does(muster, table):
+    header, rows = (muster.folder / "t.csv").read_bytes().split(b"\n", 1)
+    text = header + b"\n" + rows * 80  # Over a mebibyte.
+    (muster.folder / "all.csv").write_bytes(text + rows * 82)
+    weights = "".join(f"{1 + row % 3}\n" for row in range(ROWS))
+    (muster.folder / "all.csv.weight").write_text(weights * 162)
+    expected = fit(muster, "all.csv")
+
+    members = gzip.compress(text[:999], 1) + gzip.compress(text[999:], 1)
+    (muster.folder / "part0.csv.gz").write_bytes(members)
+    (muster.folder / "part1.csv.bz2").write_bytes(bz2.compress(header + b"\n" + rows * 2))
+    (muster.folder / "part2.csv.zst").write_bytes(pa.compress(text, "zstd", asbytes=True))
+    for name, copies in [("part0.csv", 80), ("part1.csv.bz2", 2), ("part2.csv", 80)]:
+        (muster.folder / f"{name}.weight").write_text(weights * copies)
+    assert fit(muster, "part*", "--workers", 3) == expected
+    assert predict(muster, "part*") == predict(muster, "all.csv")
+
+    (muster.folder / "cut.gz").write_bytes(members[:-100])
+    error = muster.run("predict", "m.txt", "cut.gz", status=1).stderr
+    assert "cut.gz cannot be decompressed" in error
+
+
+def test_lightgbm_predicts_the_same_from_wide_libsvm(muster):
+    random = np.random.default_rng(3)
+    lines = []
+    for _ in range(ROWS):
+        indices = np.unique([*random.integers(0, 12, 2), *random.integers(0, 50_000, 5)])
+        entries = " ".join(f"{index}:{random.normal():.3f}" for index in indices)
+        lines.append(f"{indices[0] % 2} {entries}\n")
+    (muster.folder / "t.svm").write_text("".join(lines))
+    model = fit(muster, "t.svm", label=0)
+    assert fit(muster, "t.svm", "--mesh", "2x2", label=0) == model
+    # LightGBM takes a file's width from its first lines.
+    booster = lightgbm.Booster(model_str=model)
+    expected = booster.predict(muster.folder / "t.svm", predict_disable_shape_check=True)
+    assert len(set(expected)) > 10
+    assert predict(muster, "t.svm") == pytest.approx(expected, abs=1e-12)
+
+
 @pytest.mark.parametrize(
     ("x", "y", "message"),
     [
-        (["a", "b", "c"], [0, 1, 1], 'column 0 ("x"): the type String is not supported'),
+        (["1", "2", "c"], [0, 1, 1], 't.parquet, row 3, column 0 ("x"): "c" is not a number'),
         ([[1], [2], []], [0, 1, 1], 'column 0 ("x"): lists and records are not supported'),
         ([1, 2, 3], [0, 1, None], 't.parquet, row 3, column 1 ("y"): the label is missing'),
     ],

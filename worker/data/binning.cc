@@ -27,6 +27,13 @@ struct Run {
   int64_t count;
 };
 
+// Highway seeds each sort by a system call, which a sparse table's many short columns would feel.
+void Sort(std::span<double> values) {
+  constexpr size_t kFew = 64;
+  if (values.size() <= kFew) return std::sort(values.begin(), values.end());
+  hwy::Sorter()(values.data(), values.size(), hwy::SortAscending());
+}
+
 double NextUp(double value) { return std::nextafter(value, kInfinity); }
 
 // Neighbouring doubles join one run, as no bound fits between them.
@@ -103,6 +110,7 @@ void AppendBounds(std::span<const double> sorted, int64_t budget, int min_data_i
 std::vector<double> FindBounds(std::span<const double> nonzero, int budget, int min_data_in_bin) {
   const size_t num_negative = std::ranges::lower_bound(nonzero, 0.0) - nonzero.begin();
   std::vector<double> bounds;
+  bounds.reserve(std::min<size_t>(budget, nonzero.size() / std::max(min_data_in_bin, 1) + 3));
   if (num_negative > 0 && budget > 1) {
     const double share = static_cast<double>(num_negative) / nonzero.size();
     AppendBounds(nonzero.first(num_negative), std::max(1, static_cast<int>(share * (budget - 1))),
@@ -168,7 +176,7 @@ BinChoice FindNumberBins(SampledValues sample, const BinningParams& params) {
   const int64_t num_zeros = rows - num_missing - num_nonzero;
   const std::span<double> nonzero = std::span(sample.listed).first(num_nonzero);
   if (!nonzero.empty()) {
-    hwy::Sorter()(nonzero.data(), nonzero.size(), hwy::SortAscending());
+    Sort(nonzero);
     bins.min_value = num_zeros > 0 ? std::min(0.0, nonzero.front()) : nonzero.front();
     bins.max_value = num_zeros > 0 ? std::max(0.0, nonzero.back()) : nonzero.back();
   }

@@ -35,6 +35,7 @@ ColumnBuilder::ColumnBuilder(const FeatureBins& bins, int64_t num_rows,
 }
 
 void ColumnBuilder::AddEntries(std::span<const uint32_t> rows, std::span<const double> values) {
+  if (bins_.num_bins() == 1) return;
   if (storage_ == Storage::kSparse) {
     column_.rows.reserve(column_.rows.size() + rows.size());
     column_.words.reserve(column_.words.size() + rows.size());

@@ -13,6 +13,7 @@
 #include <arrow/memory_pool.h>
 #include <arrow/util/compression.h>
 
+#include "common/file_descriptor.h"
 #include "common/status.h"
 
 namespace muster {
@@ -69,15 +70,11 @@ class Stream {
 
 class Spool {
  public:
-  ~Spool() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
-
   // Returns where the bytes start.
   absl::StatusOr<int64_t> Append(std::span<const char> bytes) {
     MUSTER_ASSIGN_OR_RETURN(const int64_t offset, Reserve(std::ssize(bytes)));
     for (size_t done = 0; done < bytes.size();) {
-      const ssize_t count = pwrite(descriptor_, &bytes[done], bytes.size() - done, offset + done);
+      const ssize_t count = pwrite(file_.get(), &bytes[done], bytes.size() - done, offset + done);
       if (count < 0 && errno != EINTR) return CannotWrite();
       if (count > 0) done += count;
     }
@@ -85,18 +82,18 @@ class Spool {
   }
 
   absl::Status Read(int64_t offset, std::span<char> bytes) const {
-    return ReadExactly(descriptor_, offset, bytes, "a temporary file in " + folder_);
+    return ReadExactly(file_.get(), offset, bytes, "a temporary file in " + folder_);
   }
 
  private:
   absl::StatusOr<int64_t> Reserve(int64_t size) {
     const std::lock_guard lock(mutex_);
-    if (descriptor_ < 0) {
+    if (!file_.valid()) {
       const char* const folder = std::getenv("TMPDIR");
       folder_ = folder && *folder ? folder : "/tmp";
       std::string path = folder_ + "/muster-XXXXXX";
-      descriptor_ = mkostemp(path.data(), O_CLOEXEC);
-      if (descriptor_ < 0) return CannotWrite();
+      file_ = FileDescriptor(mkostemp(path.data(), O_CLOEXEC));
+      if (!file_.valid()) return CannotWrite();
       unlink(path.c_str());
     }
     return std::exchange(size_, size_ + size);
@@ -108,7 +105,7 @@ class Spool {
 
   std::mutex mutex_;
   std::string folder_;
-  int descriptor_ = -1;
+  FileDescriptor file_;
   int64_t size_ = 0;
 };
 

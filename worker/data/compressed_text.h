@@ -35,7 +35,7 @@ class CompressedText {
   CompressedText(const InputFile& file, int codec, std::shared_ptr<Spool> spool,
                  Interrupted interrupted);
 
-  // Returns the size of the text. Only the first call works.
+  // Returns the size of the text. Only the first call takes time.
   absl::StatusOr<int64_t> Decompress();
 
   // OUT_OF_RANGE if the text ends first.

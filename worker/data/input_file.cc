@@ -12,6 +12,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include "common/file_descriptor.h"
 #include "common/status.h"
 #include "worker/data/compressed_text.h"
 
