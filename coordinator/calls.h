@@ -131,7 +131,7 @@ using DuplexCall = StreamCall<Request, Message, grpc::ServerAsyncReaderWriter<Me
 // service's Request... functions.
 template <typename CallType, typename Service, typename Method>
 void Accept(EventLoop& loop, Service& service, Method method,
-            std::function<void(const std::shared_ptr<CallType>&)> handle) {
+            const std::function<void(const std::shared_ptr<CallType>&)>& handle) {
   const auto call = std::make_shared<CallType>(loop);
   // gRPC may report that a call is over before it reports that the call has come.
   const auto step = [call, steps = std::make_shared<int>(2)](bool = true) {

@@ -145,9 +145,12 @@ void ServeReflection(Tokens& tokens, ReflectionCall& call) {
   call.on_written();
 }
 
+// Lets go of a call that is cancelled meanwhile, which would otherwise hold up a shutdown.
 template <typename Request, typename Response>
 Done<Response> Finisher(const std::shared_ptr<UnaryCall<Request, Response>>& call) {
-  return [call](const absl::StatusOr<Response>& response) { call->Finish(response); };
+  return [weak = std::weak_ptr(call)](const absl::StatusOr<Response>& response) {
+    if (const auto open = weak.lock()) open->Finish(response);
+  };
 }
 
 class GrpcServices final : public Services {

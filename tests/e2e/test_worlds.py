@@ -2,20 +2,24 @@
 
 import json
 import os
+import random
 import re
 import shutil
 import signal
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
+import grpc
 import pytest
-from harness import MUSTER, PATIENCE_SECONDS, REPOSITORY, own_home, wait_for, write_table
+from harness import MUSTER, PATIENCE_SECONDS, REPOSITORY, Cluster, own_home, wait_for, write_table
 
 PATH = os.pathsep.join(
     [str(MUSTER.parent), str(REPOSITORY / ".deps/grpcurl/bin"), os.environ["PATH"]]
 )
+CALLS = re.findall(r"rpc (\w+)", (REPOSITORY / "proto/coordinator.proto").read_text())
 
 
 def abridges(shown, actual):
@@ -52,8 +56,7 @@ def test_the_documented_grpcurl_calls(cluster, tmp_path):
         pytest.skip("grpcurl is not installed")
     write_table(tmp_path / "train.csv", 500)
     called = set(re.findall(r"^call (\w+)", replay("docs/api.md", cluster, tmp_path), re.MULTILINE))
-    offered = set(re.findall(r"rpc (\w+)", (REPOSITORY / "proto/coordinator.proto").read_text()))
-    assert offered - called == {"Attend", "ReportExit"}
+    assert set(CALLS) - called == {"Attend", "ReportExit"}
 
 
 def test_the_documented_commands(cluster, tmp_path):
@@ -153,3 +156,30 @@ def test_an_interrupted_check_frees_its_workers(cluster):
     client.kill()
     wait_for(lambda: {worker["state"] for worker in cluster.status()["workers"]} == {"idle"})
     assert cluster.status()["worlds"] == []
+
+
+def test_an_open_call_does_not_hold_up_the_coordinators_end(muster):
+    cluster = Cluster(muster)
+    cluster.start_coordinator("--lease", 1000)
+    cluster.add_workers(1)
+    os.kill(cluster.status()["workers"][0]["pid"], signal.SIGSTOP)
+    muster.start("check", *cluster.option)
+    wait_for(lambda: cluster.status()["worlds"])
+    cluster.coordinator.terminate()
+    muster.finish(cluster.coordinator)
+
+
+def test_every_call_answers_empty_and_malformed_requests(empty_cluster):
+    generator = random.Random(0)
+    token = Path(os.environ["MUSTER_HOME"], "token").read_text().strip()
+    auth = [("authorization", f"Bearer {token}")]
+    options = [("grpc.enable_http_proxy", 0)]
+    with grpc.insecure_channel(empty_cluster.address, options) as channel:
+        for name in CALLS:
+            call = channel.stream_stream(f"/muster.v1.Coordinator/{name}")
+            for messages in ([], [b""], *([generator.randbytes(n)] for n in range(1, 12))):
+                responses = call(iter(messages), PATIENCE_SECONDS, auth)
+                with suppress(grpc.RpcError):
+                    list(responses)
+                assert responses.code() != grpc.StatusCode.DEADLINE_EXCEEDED, name
+    assert empty_cluster.status() == {"workers": [], "worlds": [], "jobs": []}

@@ -114,7 +114,7 @@ std::vector<std::string> Diagnose(const std::function<bool(const Part&)>& is_slo
     parts.push_back({Part::kMemory, rank, rank});
     parts.push_back({Part::kRemoteLink, rank, (rank + 1) % 4});
   }
-  parts.push_back({Part::kLocalLink, 4, 5, 0, 1e12});
+  parts.push_back({Part::kLocalGpuLink, 4, 5, 0, 1e12});
   for (Part& part : parts) part.speed += is_slow(part) ? 1e8 : 1e9;
   std::vector<std::string> names;
   for (const auto& finding : NameSlowParts(parts)) {

@@ -306,6 +306,7 @@ TEST_F(WorldTest, ALostMemberIsNamedToThoseWhoWaitForIt) {
     woken.arrive_and_wait();
   });
   std::vector<std::jthread> others;
+  others.reserve(3);
   for (int rank = 0; rank < 3; ++rank) {
     others.emplace_back([&, rank] {
       const World world = World::Join(OptionsFor(rank, 4)).value();
@@ -396,6 +397,7 @@ TEST_F(WorldTest, ServesMoreStreamsThanOneQueueHolds) {
   v1::Coordinator::Stub stub(OpenChannel(address_));
   std::deque<grpc::ClientContext> contexts(kSize);
   std::vector<std::unique_ptr<grpc::ClientReaderWriter<v1::Request, v1::Event>>> streams;
+  streams.reserve(kSize);
   for (int rank = 0; rank < kSize; ++rank) {
     v1::Request request;
     v1::Registration& registration = *request.mutable_registration();

@@ -111,6 +111,7 @@ class ClusterCheck {
     // Workers' ranks follow their hosts.
     MUSTER_ASSIGN_OR_RETURN(const std::vector<int> hosts,
                             AllGatherValue(everyone_, world_.rank() - world_.local_rank()));
+    const Part::Kind local = gpu_ != nullptr ? Part::kLocalGpuLink : Part::kSharedMemoryLink;
     std::vector<Part> parts;
     parts.reserve(world_.size());
     for (int rank = 0; rank < world_.size(); ++rank) parts.push_back({Part::kMemory, rank, rank});
@@ -122,8 +123,7 @@ class ClusterCheck {
         for (const size_t parity : {0, 1}) {
           for (size_t i = parity; i < links; i += 2) {
             const auto [a, b] = std::minmax(ring[i], ring[(i + 1) % ring.size()]);
-            parts.push_back(
-                {hosts[a] == hosts[b] ? Part::kLocalLink : Part::kRemoteLink, a, b, axis});
+            parts.push_back({hosts[a] == hosts[b] ? local : Part::kRemoteLink, a, b, axis});
           }
         }
       }

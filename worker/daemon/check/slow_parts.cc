@@ -11,7 +11,8 @@ namespace {
 
 using Finding = v1::CheckReport::Finding;
 
-constexpr double kSlowShare = 1.0 / 3;
+// Healthy shared memory varies fourfold with the caches that two ranks have in common.
+double SlowShare(Part::Kind kind) { return kind == Part::kSharedMemoryLink ? 0.1 : 1.0 / 3; }
 
 // Not the median, which one slow rank in a small ring would drag down.
 std::map<Part::Kind, double> UsualSpeeds(std::span<const Part> parts) {
@@ -40,7 +41,7 @@ std::vector<size_t> FindSlowParts(std::span<const Part> parts) {
   const auto share = [&](size_t i) { return parts[i].speed / usual.at(parts[i].kind); };
   std::vector<size_t> slow;
   for (size_t i = 0; i < parts.size(); ++i) {
-    if (share(i) < kSlowShare) slow.push_back(i);
+    if (share(i) < SlowShare(parts[i].kind)) slow.push_back(i);
   }
   std::ranges::stable_sort(slow, {}, share);
   return slow;

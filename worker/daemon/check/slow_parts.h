@@ -11,7 +11,7 @@ namespace muster {
 
 // Something that moves bytes. Only parts of one kind are compared.
 struct Part {
-  enum Kind { kMemory, kLocalLink, kRemoteLink };
+  enum Kind { kMemory, kSharedMemoryLink, kLocalGpuLink, kRemoteLink };
 
   Kind kind;
   // World ranks: the same one twice for a rank's memory.
@@ -21,7 +21,7 @@ struct Part {
   double speed = 0;  // Bytes per second.
 };
 
-// The positions of the parts below a third of their kind's upper quartile, worst first.
+// The positions of the parts far below their kind's upper quartile, worst first.
 std::vector<size_t> FindSlowParts(std::span<const Part> parts);
 
 // A rank is slow if its memory is, or if it has several links and all are. A slow link is named
