@@ -394,7 +394,9 @@ TEST_F(WorldTest, HeartbeatsKeepAnIdleMember) {
 
 TEST_F(WorldTest, ServesMoreStreamsThanOneQueueHolds) {
   constexpr int kSize = 1100;
-  v1::Coordinator::Stub stub(OpenChannel(address_));
+  // One connection takes only 1,024.
+  std::array stubs = {v1::Coordinator::NewStub(OpenChannel(address_)),
+                      v1::Coordinator::NewStub(OpenChannel(address_))};
   std::deque<grpc::ClientContext> contexts(kSize);
   std::vector<std::unique_ptr<grpc::ClientReaderWriter<v1::Request, v1::Event>>> streams;
   streams.reserve(kSize);
@@ -406,7 +408,7 @@ TEST_F(WorldTest, ServesMoreStreamsThanOneQueueHolds) {
     registration.mutable_process()->set_device(v1::DEVICE_KIND_CPU);
     registration.mutable_join()->set_world("large");
     registration.mutable_join()->set_size(kSize);
-    ASSERT_TRUE(streams.emplace_back(stub.Attend(&contexts[rank]))->Write(request));
+    ASSERT_TRUE(streams.emplace_back(stubs[rank % 2]->Attend(&contexts[rank]))->Write(request));
   }
   for (int rank = 0; rank < kSize; ++rank) {
     v1::Event event;
