@@ -325,7 +325,8 @@ TEST_F(LoadTest, ExpandsPatterns) {
 TEST_F(LoadTest, TakesBinsAndClassesFromAllShards) {
   std::string text = "x,y\n";
   for (int row = 0; row < 40; ++row) {
-    absl::StrAppend(&text, row / 20 * 100 + row % 20 / 20.0, ",", row < 20 ? 0 : row % 6, "\n");
+    absl::StrAppend(&text, (row < 20 ? 0 : 100) + row % 20 / 20.0, ",", row < 20 ? 0 : row % 6,
+                    "\n");
   }
   options_.label_kind = LabelKind::kClasses;
   options_.row_blocks = 2;
