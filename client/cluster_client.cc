@@ -20,6 +20,8 @@ constexpr std::chrono::seconds kCallTime(30);
 // For a call that workers carry out. They have deadlines of their own, and leases.
 constexpr std::chrono::hours kTaskTime(24);
 constexpr std::chrono::seconds kRestartTime(60);
+// A job goes on through an outage, and its watcher still wants the model.
+constexpr std::chrono::hours kWatchTime(24);
 constexpr std::chrono::milliseconds kRetryPause(100);
 
 std::chrono::system_clock::time_point After(Duration duration) {
@@ -68,14 +70,15 @@ absl::StatusOr<ClusterClient> ClusterClient::Connect(const Contact& contact) {
   return client;
 }
 
-absl::Status ClusterClient::Retry(const std::function<absl::Status()>& call) const {
-  Instant give_up = Now() + kRestartTime;
+absl::Status ClusterClient::Retry(Duration patience,
+                                  const std::function<absl::Status()>& call) const {
+  Instant give_up = Now() + patience;
   while (true) {
     const Instant start = Now();
     absl::Status status = call();
     if (!absl::IsUnavailable(status) && !absl::IsCancelled(status)) return status;
     // A stream that lasted for a while had reached the coordinator, so this is a new outage.
-    if (Now() - start > kConnectTime) give_up = Now() + kRestartTime;
+    if (Now() - start > kConnectTime) give_up = Now() + patience;
     std::this_thread::sleep_for(kRetryPause);
     if (Now() > give_up || !channel_->WaitForConnected(After(give_up - Now()))) {
       return Annotate(status, "lost the coordinator at " + address_.ToString());
@@ -88,7 +91,7 @@ absl::StatusOr<Response> ClusterClient::Call(auto method, const auto& request,
                                              Duration timeout) const {
   Response response;
   MUSTER_RETURN_IF_ERROR(
-      Retry([&] { return CallUnary(channel_, method, request, response, timeout); }));
+      Retry(kRestartTime, [&] { return CallUnary(channel_, method, request, response, timeout); }));
   return response;
 }
 
@@ -103,12 +106,17 @@ absl::StatusOr<std::string> ClusterClient::Submit(const v1::JobSpec& spec) const
 absl::StatusOr<v1::Job> ClusterClient::Watch(
     const std::string& id, const std::function<void(const v1::Job&)>& on_change) const {
   v1::Job job;
-  MUSTER_RETURN_IF_ERROR(Retry([&] {
+  MUSTER_RETURN_IF_ERROR(Retry(kWatchTime, [&] {
     Stub stub(channel_);
     grpc::ClientContext context;
     const auto stream = stub.WatchJob(&context, RequestFor(id));
     while (stream->Read(&job)) on_change(job);
-    return FromGrpc(stream->Finish());
+    absl::Status status = FromGrpc(stream->Finish());
+    if (absl::IsUnavailable(status) && !job.id().empty()) {
+      job.set_waiting_for("the coordinator, which does not answer");
+      on_change(job);
+    }
+    return status;
   }));
   return job;
 }
@@ -119,7 +127,7 @@ absl::StatusOr<v1::Job> ClusterClient::Cancel(const std::string& id) const {
 
 absl::StatusOr<std::string> ClusterClient::FetchModel(const std::string& id) const {
   std::string model;
-  MUSTER_RETURN_IF_ERROR(Retry([&] {
+  MUSTER_RETURN_IF_ERROR(Retry(kRestartTime, [&] {
     Stub stub(channel_);
     grpc::ClientContext context;
     const auto stream = stub.FetchModel(&context, RequestFor(id));

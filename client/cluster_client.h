@@ -45,7 +45,7 @@ class ClusterClient {
 
  private:
   ClusterClient(const Address& address, const Credentials& credentials);
-  absl::Status Retry(const std::function<absl::Status()>& call) const;
+  absl::Status Retry(Duration patience, const std::function<absl::Status()>& call) const;
   // One of the stub's unary methods, with retries.
   template <typename Response>
   absl::StatusOr<Response> Call(auto method, const auto& request, Duration timeout) const;

@@ -1,5 +1,9 @@
 // `muster train`.
+#include <sys/stat.h>
+
+#include <cerrno>
 #include <filesystem>
+#include <fstream>
 #include <iostream>
 #include <mutex>
 #include <utility>
@@ -8,11 +12,13 @@
 #include "client/job_actions.h"
 #include "client/job_spec.h"
 #include "client/local_workers.h"
+#include "common/data_roots.h"
 #include "common/secrets.h"
 #include "common/status.h"
 #include "coordinator/coordinator.h"
 #include "coordinator/server.h"
 #include "worker/daemon/device.h"
+#include "worker/daemon/job_inputs.h"
 
 namespace muster {
 namespace {
@@ -69,6 +75,20 @@ absl::Status ForgetWorkers(const std::string& state) {
   return core->DropAllMembers();
 }
 
+// The state may hold a finished model, which no worker would check against the files again.
+absl::Status CheckInputsUnchanged(const v1::JobSpec& spec, const std::string& state) {
+  const std::string marker = state + "/began";
+  struct stat info;
+  if (stat(marker.c_str(), &info) != 0) {
+    const std::ofstream created(marker);
+    return created ? absl::OkStatus() : absl::ErrnoToStatus(errno, "cannot write " + marker);
+  }
+  MUSTER_ASSIGN_OR_RETURN(const JobInputs inputs, JobInputs::Find(spec, DataRoots::Anywhere()));
+  const absl::Status same = inputs.CheckNotWrittenAfter(absl::TimeFromTimespec(info.st_mtim));
+  if (same.ok()) return same;
+  return Error(absl::StatusCode::kAborted, "%s; remove %s to start afresh", same.message(), state);
+}
+
 // `state` is the coordinator's folder, if it is to have one. Sets `spent` once that is of no use.
 absl::Status TrainLocally(const TrainArguments& arguments, const DeviceChoice& device,
                           v1::JobSpec spec, const std::string& state, bool& spent) {
@@ -106,7 +126,8 @@ absl::Status TrainLocally(const TrainArguments& arguments, const DeviceChoice& d
     spent = delivered.ok();
     return delivered;
   }
-  spent = true;
+  // Trees are kept unless the job itself has ended.
+  spent = client.Watch(id, [](const v1::Job&) {}).ok();
   const std::lock_guard lock(mutex);
   return absl::IsCancelled(job.status()) && !loss.ok() ? loss : job.status();
 }
@@ -118,6 +139,7 @@ absl::Status TrainResumably(const TrainArguments& arguments, const DeviceChoice&
   if (!arguments.state.empty()) {
     state = std::filesystem::path(arguments.state) / "muster-train";
     MUSTER_RETURN_IF_ERROR(ForgetWorkers(state));
+    MUSTER_RETURN_IF_ERROR(CheckInputsUnchanged(spec, state));
     spec.set_name("local");
   }
   bool spent = false;

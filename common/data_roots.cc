@@ -72,7 +72,8 @@ const DataRoots& DataRoots::Anywhere() {
 }
 
 absl::Status DataRoots::CheckReal(const fs::path& real, const std::string& path) const {
-  bool secret = false;
+  // A link by such a name marks what it points to.
+  bool secret = std::ranges::count(kSecretPlaces, fs::path(path).filename().string()) > 0;
   // Ends before "/", which is never a root.
   for (fs::path step = real; step.has_relative_path(); step = step.parent_path()) {
     if (roots_.contains(step)) return secret ? IsCredential(path) : absl::OkStatus();

@@ -199,6 +199,7 @@ void Coordinator::ReportFailure(Member& member, const absl::Status& error) {
   if (!scheduler_.Runs(world) || gpu_fault) {
     return Interrupt(world, named, Scheduler::Setback::kFault);
   }
+  if (absl::IsResourceExhausted(error)) return scheduler_.RunOutOfMemory(world, named);
   // A fault in the input is the same on every rank, so naming one would mislead.
   scheduler_.Fail(world, IsInputError(error) ? error : named);
 }

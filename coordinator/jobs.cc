@@ -1,5 +1,6 @@
 #include "coordinator/jobs.h"
 
+#include <algorithm>
 #include <climits>
 #include <utility>
 
@@ -14,9 +15,13 @@ namespace muster::coordinator {
 namespace {
 
 constexpr size_t kMaxQueuedJobs = 1000;
+constexpr size_t kMaxSpecBytes = 1 << 20;
 
 absl::Status CheckSpec(const v1::JobSpec& spec) {
   if (spec.data().empty()) return InvalidArgument("a job needs data");
+  if (spec.ByteSizeLong() > kMaxSpecBytes) {
+    return InvalidArgument("a job's spec is over 1 MiB: name a folder or a pattern, not each file");
+  }
   for (const auto* paths : {&spec.data(), &spec.valid()}) {
     for (const std::string& path : *paths) {
       if (!path.starts_with('/')) return InvalidArgument("the path '%s' is not absolute", path);
@@ -146,7 +151,7 @@ void Jobs::Start(Entry& entry, int workers, v1::DeviceKind device) {
   job.clear_waiting_for();
   job.set_workers(workers);
   job.set_device(device);
-  if (job.full_workers() == 0) job.set_full_workers(workers);
+  job.set_full_workers(std::max(job.full_workers(), workers));
   Log("job %s is running on %d workers, from round %d", job.id(), workers, job.stored_rounds());
   Save(entry);
 }

@@ -22,6 +22,11 @@ constexpr Duration kGpuReplacementTime = std::chrono::seconds(10);
 std::string WorldOfJob(const std::string& id) { return std::string(kPrefix) + id; }
 std::string JobOfWorld(const std::string& world) { return world.substr(kPrefix.size()); }
 
+// A job that named no size takes every worker.
+int MostWorkers(const v1::Job& job) {
+  return job.spec().workers() > 0 ? job.spec().workers() : kMaxWorldSize;
+}
+
 }  // namespace
 
 Scheduler::Scheduler(Clock clock, Membership& membership, Jobs& jobs, Worlds& worlds)
@@ -70,7 +75,8 @@ std::optional<std::string> Scheduler::TryToStart(Jobs::Entry& entry) {
   const v1::Job& job = entry.job;
   const v1::JobSpec& spec = job.spec();
   const bool resumes = job.state() == v1::JOB_STATE_RUNNING;
-  const int fewest = std::max({resumes ? 0 : spec.workers(), spec.min_workers(), 1});
+  const int fewest = std::max(
+      {resumes ? runs_.at(job.id()).fewest_workers : spec.workers(), spec.min_workers(), 1});
   WorkerPool& pool = PoolFor(resumes ? job.device() : spec.device(), fewest);
   if (pool.connected() < fewest) {
     return absl::StrFormat("workers: it needs %d, with %d on GPUs and %d on CPUs connected", fewest,
@@ -80,7 +86,7 @@ std::optional<std::string> Scheduler::TryToStart(Jobs::Entry& entry) {
   const bool was_promised = !promised_.insert(&pool).second;
   int workers = spec.workers() > 0 ? spec.workers() : pool.connected();
   if (resumes) {
-    workers = std::clamp(pool.idle(), fewest, job.full_workers());
+    workers = std::clamp(pool.idle(), fewest, MostWorkers(job));
     const Instant due = runs_.at(job.id()).replacements_due;
     const bool patient = workers < job.full_workers() && clock_() < due;
     if (patient) next_look_ = std::min(next_look_, due);
@@ -159,7 +165,7 @@ absl::StatusOr<Values> Scheduler::TakeCheckpoint(Member& worker, Jobs::Entry& en
 
 bool Scheduler::CanGrow(const v1::Job& job) {
   const WorkerPool& pool = PoolFor(job.device(), 1);
-  return job.workers() < job.full_workers() && pool.idle() > 0 && !promised_.contains(&pool) &&
+  return job.workers() < MostWorkers(job) && pool.idle() > 0 && !promised_.contains(&pool) &&
          job.stored_rounds() < job.progress().total_rounds();
 }
 
@@ -172,6 +178,13 @@ void Scheduler::Recover(World& world, const absl::Status& cause, Setback setback
   if (run.losses < kMaxLosses && run.faults < kMaxFaults) return Interrupt(world, cause);
   Fail(world, Error(absl::StatusCode::kAborted, "%s (and %d more tries made no tree)",
                     run.first_cause.message(), run.losses + run.faults - 1));
+}
+
+void Scheduler::RunOutOfMemory(World& world, const absl::Status& cause) {
+  const v1::Job& job = EntryOf(world).job;
+  if (job.workers() >= job.full_workers()) return Fail(world, cause);
+  runs_.at(job.id()).fewest_workers = job.workers() + 1;
+  Interrupt(world, cause);
 }
 
 void Scheduler::Interrupt(World& world, const absl::Status& loss) {

@@ -21,7 +21,7 @@ namespace muster::coordinator {
 //
 // Jobs start in the order of submission, except that one which needs more workers than are
 // connected holds up no other. A job that loses a worker goes on once the survivors have handed in
-// their trees, and grows back to its first size when workers are idle.
+// their trees, and grows up to the size that it asked for when workers are idle.
 class Scheduler {
  public:
   // How many epochs in a row may end without a new tree before the cause counts as the job's own:
@@ -51,6 +51,8 @@ class Scheduler {
 
   // These end the job's world, if it has one. After Recover the job goes on in another, if it may.
   void Recover(World& world, const absl::Status& cause, Setback setback);
+  // A job that has shrunk waits for more workers. One that has not fails.
+  void RunOutOfMemory(World& world, const absl::Status& cause);
   void Fail(World& world, const absl::Status& cause);
   void Cancel(Jobs::Entry& entry);
 
@@ -61,6 +63,7 @@ class Scheduler {
   struct Run {
     std::vector<Incarnation> survivors;  // They may hold trees that are not stored.
     Instant replacements_due;
+    int fewest_workers = 0;  // That have the memory for it, as far as is known.
     // Since the last new tree:
     int losses = 0;
     int faults = 0;

@@ -277,6 +277,31 @@ TEST_F(JobsTest, ALongCheckpointCountsOnceItIsWhole) {
   EXPECT_EQ(Job().stored_rounds(), 1);
 }
 
+TEST_F(JobsTest, AShrunkenJobThatRunsOutOfMemoryWaitsWithItsTrees) {
+  AddWorkers(2);
+  ASSERT_TRUE(coordinator_->SubmitJob(JobRequest("job", 2)).ok());
+  members_[0].Ask(Trees(0, 1, "a"));
+  Kill(members_[0]);
+  Regroup();
+  v1::Request failure;
+  *failure.mutable_failure() = ToProto(absl::ResourceExhaustedError("out of memory"));
+  members_[1].Ask(failure);
+  Regroup();
+  EXPECT_THAT(Job().waiting_for(), HasSubstr("needs 2"));
+  AddWorkers(1);
+  EXPECT_EQ(Job().workers(), 2);
+  EXPECT_EQ(Job().stored_rounds(), 1);
+}
+
+TEST_F(JobsTest, AJobWithoutASizeTakesInWorkersThatArrive) {
+  AddWorkers(1);
+  ASSERT_TRUE(coordinator_->SubmitJob(JobRequest("job", 0)).ok());
+  AddWorkers(2);
+  members_[0].Ask(Trees(0, 1, "a"));
+  Regroup();
+  EXPECT_EQ(Job().workers(), 3);
+}
+
 TEST_F(JobsTest, AJobShrinksWaitsBelowItsMinimumAndGrowsBack) {
   AddWorkers(3);
   v1::SubmitJobRequest request = JobRequest("job", 3);

@@ -13,6 +13,13 @@
 #include "worker/data/input_file.h"
 
 namespace muster {
+namespace {
+
+bool IsCompressed(const std::string& path) {
+  return path.ends_with(".gz") || path.ends_with(".zst") || path.ends_with(".zstd");
+}
+
+}  // namespace
 
 absl::StatusOr<JobInputs> JobInputs::Find(const v1::JobSpec& spec, const DataRoots& roots) {
   JobInputs inputs;
@@ -24,9 +31,16 @@ absl::StatusOr<JobInputs> JobInputs::Find(const v1::JobSpec& spec, const DataRoo
     for (const InputFile& file : files) {
       MUSTER_RETURN_IF_ERROR(inputs.Add(file.path, roots));
       for (const std::string_view suffix : {kWeightSuffix, kQuerySuffix, kInitSuffix}) {
-        const std::string side_file = file.path + std::string(suffix);
-        if (std::error_code absent; std::filesystem::is_regular_file(side_file, absent)) {
-          MUSTER_RETURN_IF_ERROR(inputs.Add(side_file, roots));
+        // The second is how a compressed file's may be named.
+        for (std::filesystem::path side_file :
+             {std::filesystem::path(file.path),
+              std::filesystem::path(file.path).replace_extension()}) {
+          side_file.concat(suffix);
+          if (std::error_code absent; std::filesystem::is_regular_file(side_file, absent)) {
+            MUSTER_RETURN_IF_ERROR(inputs.Add(side_file, roots));
+            break;
+          }
+          if (!IsCompressed(file.path)) break;
         }
       }
     }
@@ -40,11 +54,19 @@ absl::Status JobInputs::Add(const std::string& path, const DataRoots& roots) {
   MUSTER_ASSIGN_OR_RETURN(const uint64_t contents, file.Fingerprint());
   struct stat info;
   if (stat(path.c_str(), &info) != 0) return absl::ErrnoToStatus(errno, "cannot read " + path);
-  const int64_t written = absl::ToUnixNanos(absl::TimeFromTimespec(info.st_mtim));
+  // A file that is moved or copied into place can keep an old time of modification.
+  const int64_t written = absl::ToUnixNanos(
+      std::max(absl::TimeFromTimespec(info.st_mtim), absl::TimeFromTimespec(info.st_ctim)));
   files_.push_back({path, written});
   summary_.add_fingerprints(contents ^ std::hash<std::string>()(path));
   summary_.set_written_by(std::max(summary_.written_by(), written));
   return absl::OkStatus();
+}
+
+absl::Status JobInputs::CheckNotWrittenAfter(absl::Time time) const {
+  v1::Inputs first = summary_;
+  first.set_written_by(absl::ToUnixNanos(time));
+  return CheckSameAs(first);
 }
 
 absl::Status JobInputs::CheckSameAs(const v1::Inputs& first) const {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <absl/status/statusor.h>
+#include <absl/time/time.h>
 
 #include "proto/member.pb.h"
 
@@ -20,6 +21,7 @@ class JobInputs {
   // INVALID_ARGUMENT, naming a file, unless the files are as when `first` was taken. A fingerprint
   // samples its file, so one that has been written since counts as changed whatever it holds.
   absl::Status CheckSameAs(const v1::Inputs& first) const;
+  absl::Status CheckNotWrittenAfter(absl::Time time) const;
 
  private:
   struct File {

@@ -78,14 +78,12 @@ absl::Status CheckInputs(const v1::JobSpec& spec, const DataRoots& roots, JobRep
 }
 
 // Rank 0 alone fetches them, so that the coordinator's work does not grow with the job's size.
-absl::StatusOr<std::vector<Tree>> ShareStoredTrees(const v1::JobSpec& spec, const DataRoots& roots,
-                                                   const World& world, JobReporter& reporter,
+absl::StatusOr<std::vector<Tree>> ShareStoredTrees(const World& world, JobReporter& reporter,
                                                    int features) {
   std::vector<Tree> trees;
   if (reporter.start().stored_rounds() == 0) return trees;
   std::vector<std::string> texts;
   if (world.rank() == 0) {
-    MUSTER_RETURN_IF_ERROR(CheckInputs(spec, roots, reporter));
     MUSTER_ASSIGN_OR_RETURN(texts, reporter.FetchTrees());
   }
   MUSTER_RETURN_IF_ERROR(world.everyone().BroadcastStrings(texts, 0));
@@ -123,6 +121,7 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World
     return HostBytesToTrain(size, params, mesh, gpu != nullptr);
   };
   MUSTER_ASSIGN_OR_RETURN(Dataset data, LoadDataset(SourceOf(spec), load, mesh.host_world));
+  if (world.rank() == 0) MUSTER_RETURN_IF_ERROR(CheckInputs(spec, roots, reporter));
   const Instant loaded = Now();
 
   v1::Progress progress = reporter.start().progress();
@@ -134,8 +133,7 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World
   progress.set_load_seconds(ToSeconds(loaded - start));
   reporter.RecordLoad(progress);
   TrainStart resume = {.base = base ? &*base : nullptr};
-  MUSTER_ASSIGN_OR_RETURN(resume.trees,
-                          ShareStoredTrees(spec, roots, world, reporter, progress.features()));
+  MUSTER_ASSIGN_OR_RETURN(resume.trees, ShareStoredTrees(world, reporter, progress.features()));
 
   Log("%s: training from round %d", world.name(), reporter.start().stored_rounds());
   const auto on_round = [&](const RoundReport& report) {

@@ -61,6 +61,9 @@ absl::StatusOr<std::vector<std::string>> ExpandPattern(const std::string& patter
       pattern.find_first_of("*?[") == pattern.npos || fs::exists(pattern, ignored)) {
     return std::vector{pattern};
   }
+  if (roots.confined() && pattern.find("/..", pattern.find_first_of("*?[")) != pattern.npos) {
+    return InvalidArgument("the pattern %s has .. after a wildcard", pattern);
+  }
   glob_t matches{};
   const absl::Cleanup freer = [&] { globfree(&matches); };
   const auto stop_unless_absent = [](const char*, int error) -> int {

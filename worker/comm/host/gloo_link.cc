@@ -17,8 +17,6 @@
 #include <vector>
 
 #include <absl/strings/escaping.h>
-#include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 #include <gloo/transport/context.h>
 #include <gloo/transport/tcp/device.h>
 
@@ -208,7 +206,37 @@ std::shared_ptr<gloo::transport::Device> CreateDevice(const std::string& local_a
   return std::async(std::launch::async, create).get();
 }
 
-// Opens a port for each missing link. Returns the addresses by rank: hexadecimal, between commas.
+// Every rank gets every rank's addresses, and those differ in only a few bytes. So a list has the
+// length of an address, one address, a flag for each byte that varies, and each peer's such bytes.
+std::string PackAddresses(const std::vector<std::vector<char>>& addresses) {
+  const auto& model = *std::ranges::max_element(addresses, {}, &std::vector<char>::size);
+  std::string varies(model.size(), 0);
+  for (const std::vector<char>& address : addresses) {
+    for (size_t i = 0; i < address.size(); ++i) varies[i] |= address[i] != model[i] ? 1 : 0;
+  }
+  std::string list =
+      static_cast<char>(model.size()) + std::string(model.begin(), model.end()) + varies;
+  for (const std::vector<char>& address : addresses) {
+    for (size_t i = 0; i < model.size(); ++i) {
+      if (varies[i] != 0) list += address.empty() ? model[i] : address[i];
+    }
+  }
+  return list;
+}
+
+// Throws if the list is malformed.
+std::vector<char> UnpackAddress(const std::string& list, int rank) {
+  const size_t size = static_cast<uint8_t>(list.at(0));
+  std::string address = list.substr(1, size);
+  const std::string varies = list.substr(1 + size, size);
+  size_t next = 1 + 2 * size + rank * std::ranges::count(varies, 1);
+  for (size_t i = 0; i < size; ++i) {
+    if (varies.at(i) != 0) address.at(i) = list.at(next++);
+  }
+  return {address.begin(), address.end()};
+}
+
+// Opens a port for each missing link, and returns their list.
 absl::StatusOr<std::string> Listen(const std::string& local_address, const LinkOptions& options,
                                    std::span<std::unique_ptr<Link>> links,
                                    std::shared_ptr<Context>& context) try {
@@ -223,14 +251,13 @@ absl::StatusOr<std::string> Listen(const std::string& local_address, const LinkO
   // Gloo takes 0 for no limit, and adds the timeout to a count of nanoseconds.
   context->setTimeout(absl::ToChronoMilliseconds(
       std::clamp(options.timeout, absl::Milliseconds(1), absl::Hours(24 * 365))));
-  std::vector<std::string> addresses(links.size());
+  std::vector<std::vector<char>> addresses(links.size());
   for (int peer = 0; peer < std::ssize(links); ++peer) {
     if (peer == options.rank || links[peer]) continue;
     links[peer] = std::make_unique<GlooLink>(context, peer, options);
-    const std::vector<char> address = context->getPair(peer)->address().bytes();
-    addresses[peer] = absl::BytesToHexString({address.data(), address.size()});
+    addresses[peer] = context->getPair(peer)->address().bytes();
   }
-  return absl::StrJoin(addresses, ",");
+  return PackAddresses(addresses);
 } catch (const std::exception& error) {
   return Error(absl::StatusCode::kUnavailable, "cannot listen on %s: %s", local_address,
                error.what());
@@ -239,10 +266,8 @@ absl::StatusOr<std::string> Listen(const std::string& local_address, const LinkO
 absl::Status Dial(Context& context, std::span<const std::string> address_lists) {
   for (int peer = 0; peer < context.size; ++peer) {
     if (!context.getPair(peer)) continue;
-    const std::vector<absl::string_view> addresses = absl::StrSplit(address_lists[peer], ',');
     try {
-      const std::string address = absl::HexStringToBytes(addresses.at(context.rank));
-      context.getPair(peer)->connect({address.begin(), address.end()});
+      context.getPair(peer)->connect(UnpackAddress(address_lists[peer], context.rank));
     } catch (const std::exception& error) {
       return Error(absl::StatusCode::kUnavailable, "cannot connect to rank %d of the group: %s",
                    peer, error.what());
