@@ -43,6 +43,18 @@ absl::StatusOr<Params> CommandLineParams(const TrainArguments& arguments) {
   return params;
 }
 
+// LightGBM's command takes its settings as plain words.
+absl::Status CheckDataAreNoSettings(const std::vector<std::string>& data) {
+  for (const std::string& word : data) {
+    if (word.ends_with(".conf")) return InvalidArgument("give %s as --config FILE", word);
+    const size_t equals = word.find('=');
+    if (equals != word.npos && FindParam(word.substr(0, equals)).ok() && !FindFile(word, DataRoots::Anywhere()).ok()) {
+      return InvalidArgument("give the parameter as -p %s", word);
+    }
+  }
+  return absl::OkStatus();
+}
+
 std::vector<std::string> SplitList(absl::string_view text) {
   std::vector<std::string> items = absl::StrSplit(text, ',', absl::SkipWhitespace());
   for (std::string& item : items) absl::StripAsciiWhitespace(&item);
@@ -132,6 +144,7 @@ class OptionTaker {
 }  // namespace
 
 absl::StatusOr<TrainSettings> SettleTraining(TrainArguments arguments) {
+  MUSTER_RETURN_IF_ERROR(CheckDataAreNoSettings(arguments.data));
   MUSTER_ASSIGN_OR_RETURN(Params params, CommandLineParams(arguments));
   if (!arguments.config.empty()) {
     MUSTER_ASSIGN_OR_RETURN(Params from_file, ReadConfig(arguments.config));
@@ -144,7 +157,10 @@ absl::StatusOr<TrainSettings> SettleTraining(TrainArguments arguments) {
   if (arguments.label.empty()) return InvalidArgument("--label is required");
   if (!params.contains("objective")) return InvalidArgument("--objective is required");
   if (arguments.output.empty()) return InvalidArgument("--output is required");
-  MUSTER_RETURN_IF_ERROR(ParseTrainParams(params).status());
+  MUSTER_ASSIGN_OR_RETURN(const TrainParams parsed, ParseTrainParams(params));
+  if (parsed.early_stopping_round > 0 && arguments.valid.empty()) {
+    return InvalidArgument("early_stopping_round needs --valid");
+  }
   return TrainSettings{std::move(arguments), std::move(params)};
 }
 

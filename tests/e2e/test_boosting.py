@@ -37,7 +37,7 @@ def test_early_stopping_keeps_the_best_round(muster, table):
     both = muster.json(*command, "--valid", "v.csv,w.csv", "-p", "is_training_metric=true")
     assert set(both["metrics"]) == {"rmse", "valid_2.rmse", "training.rmse"}
     assert lightgbm.Booster(model_file=muster.folder / "m.txt").num_trees() == both["rounds"]
-    assert "needs a validation set" in muster.run(*command, status=1).stderr
+    assert "needs --valid" in muster.run(*command, status=2).stderr
 
 
 def test_sampling_takes_the_shares_asked_for(muster, table):

@@ -177,3 +177,13 @@ def test_lightgbm_predicts_from_a_data_frame_with_the_model_of_muster(muster, fr
     assert_same_results(muster, booster, rows.astype({"code": "category", "town": "category"}))
     assert predict(muster)[0] == ["'=low", "mid, or so", "top"]
     assert predict(muster, "--contributions")[0][6:8] == ["'=low:expected_score", "mid, or so:a"]
+
+
+def test_categories_that_kept_their_padding_in_a_data_frame_are_found(muster):
+    frame = pd.DataFrame({"job": pd.Categorical([" clerk", " cook", " pilot"] * 100)})
+    params = {"objective": "binary", "verbose": -1}
+    booster = lightgbm.train(params, lightgbm.Dataset(frame, [1, 0, 0] * 100), 10)
+    booster.save_model(muster.folder / "padded.txt")
+    frame.to_csv(muster.folder / "padded.csv", index=False)
+    lines = muster.run("predict", "padded.txt", "padded.csv").stdout.splitlines()
+    np.testing.assert_allclose(np.loadtxt(lines[1:]), booster.predict(frame), atol=1e-12)

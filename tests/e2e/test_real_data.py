@@ -1,6 +1,7 @@
 """The public data sets beside the checkout, from their untouched files."""
 
 import json
+import shutil
 
 import lightgbm
 import numpy as np
@@ -22,7 +23,9 @@ NAMES = [
 def test_it_reaches_its_gate_with_the_same_bytes_on_every_mesh(cluster, shared, name):
     manifest = json.loads((shared / "data/manifest.json").read_text())
     entry = next(entry for entry in manifest if entry["name"] == name)
-    train, test = (shared / "data" / entry[part] for part in ("train", "test"))
+    # Under the workers' data root.
+    shutil.copytree(shared / "data" / name, cluster.muster.folder / name)
+    train, test = (cluster.muster.folder / entry[part] for part in ("train", "test"))
     ignore = [word for column in entry["ignore_columns"] for word in ("--ignore", column)]
     muster, model = cluster.muster, cluster.muster.folder / "m.txt"
     models = set()
@@ -55,7 +58,6 @@ def features_of(entry, path):
         header=0 if entry["header"] else None,
         na_values=["?"],
         skipinitialspace=True,
-        float_precision="round_trip",
     )
     frame = frame.drop(columns=[entry["label"], *entry["ignore_columns"]])
     return frame.astype(dict.fromkeys(entry["categorical_columns"], "category"))

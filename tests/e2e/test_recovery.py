@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from harness import Cluster, children_of, is_running, wait_for
 
-ROUNDS = 2000
+ROUNDS = 5000  # Enough that a job is still running when a test gets to disturb it.
 LONG = ("-p", f"num_iterations={ROUNDS}", "-p", "learning_rate=0.01", "-p", "num_leaves=8")
 LONG += ("-p", "bagging_fraction=0.7", "-p", "bagging_freq=3")
 ENDLESS = ("-p", "num_iterations=1000000", "-p", "learning_rate=1e-6", "-p", "num_leaves=4")
@@ -153,7 +153,7 @@ def test_a_named_job_is_submitted_once(empty_cluster, muster, train):
 
 def test_a_full_disk_is_reported_and_costs_nothing(empty_cluster, muster, train):
     cluster = empty_cluster
-    cluster.add_workers(1)
+    cluster.add_workers(3)
     stop_coordinator(cluster)
     usual = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     cluster.coordinator = muster.start(

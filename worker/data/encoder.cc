@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
 
 #include "worker/data/cells.h"
@@ -20,6 +21,11 @@ Encoder::Encoder(const FeatureEncoding& encoding)
     if (number && (std::abs(*number) < kExactBound || FormatNumber(*number) == word)) {
       number_codes_.try_emplace(*number, code);
     }
+  }
+  // Cells lose their padding, which the words in a data frame's model may have kept.
+  for (int code = 0; code < std::ssize(encoding.dictionary); ++code) {
+    const absl::string_view word = absl::StripAsciiWhitespace(encoding.dictionary[code]);
+    codes_.try_emplace(std::string(word), code);
   }
 }
 

@@ -152,7 +152,10 @@ absl::StatusOr<InputFile> FindFile(const std::string& path, const DataRoots& roo
   struct stat info;
   if (fstat(located.get(), &info) != 0) return CannotRead(path);
   if (S_ISDIR(info.st_mode)) {
-    return InvalidArgument("%s is a folder inside a data folder; name each folder to read", path);
+    return InvalidArgument(
+        "%s is a folder inside a data folder; name each folder to read (a partition's name=value "
+        "does not become a column)",
+        path);
   }
   if (!S_ISREG(info.st_mode)) {
     return InvalidArgument("%s is a pipe or a device; save the data to a file first", path);

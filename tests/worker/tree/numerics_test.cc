@@ -118,7 +118,7 @@ TEST(Params, TakeLightGbmsNamesAndAliases) {
 
 TEST(Params, RefuseWhatTheyCannotHonour) {
   EXPECT_THAT(Refusal("objective", "fair"), HasSubstr("objective 'fair' is not supported"));
-  EXPECT_THAT(Refusal("num_leafs", "3"), HasSubstr("did you mean num_lea"));
+  EXPECT_THAT(Refusal("num_leafs", "3"), HasSubstr("did you mean num_leaves?"));
   EXPECT_THAT(Refusal("boosting", "dart"), HasSubstr("boosting=dart is not supported"));
   EXPECT_THAT(Refusal("label_gain", "0,1"), HasSubstr("label_gain is not supported"));
   EXPECT_THAT(Refusal("loss", "binary"), HasSubstr("objective is given as both"));

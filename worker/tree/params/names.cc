@@ -169,16 +169,23 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 
 absl::StatusOr<size_t> FindName(std::span<const std::string_view> entries, std::string_view kind,
                                 std::string_view name) {
-  std::vector<std::string> known;
   for (size_t i = 0; i < entries.size(); ++i) {
     for (const absl::string_view alias : absl::StrSplit(std::string(entries[i]), ' ')) {
-      if (known.emplace_back(alias) == name) return i;
+      if (std::string_view(alias.data(), alias.size()) == name) return i;
     }
   }
   name = name.substr(0, 80);
-  const std::string nearest = std::ranges::min(
-      known, {}, [&](const std::string& other) { return EditDistance(name, other); });
-  if (EditDistance(name, nearest) > std::max<size_t>(2, name.size() / 3)) {
+  size_t least = SIZE_MAX;
+  std::string_view nearest;
+  for (const std::string_view entry : entries) {
+    for (const absl::string_view alias : absl::StrSplit(std::string(entry), ' ')) {
+      const size_t distance = EditDistance(name, {alias.data(), alias.size()});
+      if (distance >= least) continue;
+      least = distance;
+      nearest = entry.substr(0, entry.find(' '));
+    }
+  }
+  if (least > std::max<size_t>(2, name.size() / 3)) {
     return InvalidArgument("%s '%s' is not supported", kind, name);
   }
   return InvalidArgument("%s '%s' is not supported; did you mean %s?", kind, name, nearest);

@@ -125,8 +125,10 @@ void ReadClassWeights(Reader& in, Objective objective, ClassWeightParams& weight
   in.Read("is_unbalance", weights.is_unbalance);
   in.Read("scale_pos_weight", weights.scale_pos_weight, kPositive);
   const std::string* text = in.Text("class_weight");
+  if (text != nullptr && *text == "None") text = nullptr;
   weights.balanced = text != nullptr && *text == "balanced";
-  if (!weights.balanced) in.ReadList("class_weight", weights.by_class, kPositive);
+  if (text != nullptr && !weights.balanced)
+    in.ReadList("class_weight", weights.by_class, kPositive);
 
   const int ways = (weights.is_unbalance ? 1 : 0) + (weights.scale_pos_weight != 1 ? 1 : 0);
   if (ways > 1) in.Refuse(InvalidArgument("give is_unbalance or scale_pos_weight, not both"));
