@@ -7,8 +7,10 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/ranks.h"
+#include "worker/tree/cpu/split_search.h"
 #include "worker/tree/eval/exact_sum.h"
 #include "worker/tree/fixed_point.h"
+#include "worker/tree/grow/grower.h"
 #include "worker/tree/params.h"
 #include "worker/tree/sampling.h"
 
@@ -81,6 +83,23 @@ TEST(FixedPoint, WideSumsUseTheRangeWithoutOverflow) {
   EXPECT_THAT(sum, testing::AllOf(testing::Gt(0x1p60), testing::Lt(0x1p62)));
   EXPECT_EQ(Quantize({0, 1e-30}, scale).hessian, 1);
   EXPECT_EQ(Quantize({0, 0}, scale).hessian, 0);
+}
+
+TEST(SplitSearch, CountsMoreRowsThanFit32Bits) {
+  constexpr int64_t kRows = int64_t{3} << 32;
+  const std::vector<FeatureBins> features = {{.upper_bounds = {0, 1}}};
+  GradientSum histogram[] = {RowCountEntry(2 * kRows), {-kRows, kRows}, {0, 2 * kRows}};
+  SplitChoice best;
+  SearchSplits({{{histogram, nullptr, histogram}}}, HistogramLayout(features, {}, {}),
+               LeafFormulas({}, {}, /*monotone=*/false), {}, &best);
+  EXPECT_EQ(best.split.left.hessian, kRows);
+  EXPECT_EQ(best.split.score, 2.0 * kRows);
+}
+
+TEST(GrowthPlan, KeepsAVeryWideTablesHistogramsWithinTheBudget) {
+  constexpr size_t kBins = size_t{24000} * 255;
+  const GrowthPlan plan({.num_leaves = 1000}, kBins, /*owners=*/1);
+  EXPECT_LE(plan.total_blocks * kBins * sizeof(GradientSum), size_t{1} << 30);
 }
 
 TEST(Draw, TakesTheShareOrTheChanceAskedFor) {

@@ -204,6 +204,26 @@ TEST(Train, QuantileLeavesAreThoseOfAllShards) {
   EXPECT_EQ(tree.leaves.at(1).value, 100);
 }
 
+TEST(Train, StartsFromTheMeanOfAllRowsAndNotOfTheShardsMeans) {
+  std::vector<double> labels(1000);
+  std::fill_n(labels.begin(), 10, 100);
+  Problem problem = TwoGroups(labels, {});
+  problem.params.split.min_data_in_leaf = 1000;
+  EXPECT_EQ(TrainOn(problem, {.row_blocks = 3}).model.trees.at(0).leaves.at(0).value, 1);
+}
+
+TEST(Train, EveryLeafHoldsRowsWithNoMinimumAndUnderSampling) {
+  for (uint32_t seed = 0; seed < 20; ++seed) {
+    Problem problem = RandomProblem(seed, 1000, 10, Variety::kEverything);
+    problem.params.split = {.min_data_in_leaf = 0, .min_sum_hessian_in_leaf = 0, .lambda_l2 = 1};
+    problem.params.num_leaves = 128;
+    problem.params.num_iterations = 8;
+    for (const Tree& tree : TrainOn(problem).model.trees) {
+      for (const Tree::Leaf& leaf : tree.leaves) ASSERT_GT(leaf.count, 0) << "seed " << seed;
+    }
+  }
+}
+
 TEST(Train, StopsWithOneConstantTreeWhenNothingCanBeSplit) {
   Problem problem = TwoGroups({1, 2, 3, 6}, {});
   problem.params.num_iterations = 5;
