@@ -84,7 +84,7 @@ absl::Status CheckInputsUnchanged(const v1::JobSpec& spec, const std::string& st
     return created ? absl::OkStatus() : absl::ErrnoToStatus(errno, "cannot write " + marker);
   }
   MUSTER_ASSIGN_OR_RETURN(const JobInputs inputs, JobInputs::Find(spec, DataRoots::Anywhere()));
-  const absl::Status same = inputs.CheckNotWrittenAfter(absl::TimeFromTimespec(info.st_mtim));
+  absl::Status same = inputs.CheckNotWrittenAfter(absl::TimeFromTimespec(info.st_mtim));
   if (same.ok()) return same;
   return Error(absl::StatusCode::kAborted, "%s; remove %s to start afresh", same.message(), state);
 }

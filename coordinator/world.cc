@@ -69,8 +69,9 @@ bool World::RestoreGroup(const std::string& name, const std::string& record) {
   if (!group.ParseFromString(record)) return false;
   absl::StatusOr<GroupRanks> ranks =
       GroupRanks::Create(ExpandRanks(group.ranks(), members_.size()).value_or(std::vector<int>()));
-  if (ranks.ok()) EnterGroup(name, *std::move(ranks), group.barriers_passed());
-  return ranks.ok();
+  if (!ranks.ok()) return false;
+  EnterGroup(name, *std::move(ranks), group.barriers_passed());
+  return true;
 }
 
 Member* World::FindCutOff() const {
@@ -118,7 +119,7 @@ void World::AddGroup(const std::string& name, GroupRanks ranks) {
 
 const Group& World::EnterGroup(const std::string& name, GroupRanks ranks,
                                uint64_t barriers_passed) {
-  const auto entry = groups_.try_emplace(name, std::move(ranks), barriers_passed).first;
+  const auto entry = groups_.try_emplace(name, Group(std::move(ranks), barriers_passed)).first;
   Group& group = entry->second;
   for (int group_rank = 0; group_rank < group.ranks().size(); ++group_rank) {
     const int rank = group.ranks().global_ranks()[group_rank];

@@ -80,7 +80,7 @@ class Input {
     using R = google::protobuf::Reflection;
     const R& access = *message.GetReflection();
     const auto put = [&](auto add, auto set, auto value) {
-      (access.*(field->is_repeated() ? add : set))(&message, field, value);
+      (access.*(field->is_repeated() ? add : set))(&message, field, std::move(value));
     };
     switch (field->cpp_type()) {
       case Field::CPPTYPE_INT32:

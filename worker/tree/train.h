@@ -52,7 +52,7 @@ struct TrainResult {
 
 // Called by every rank of the mesh; all get the same result, which depends on neither the mesh, the
 // threads nor the device. Trains on `gpu`, or if that is null in the caller's oneTBB arena.
-absl::StatusOr<TrainResult> Train(const Dataset& data, const TrainParams& params,
+absl::StatusOr<TrainResult> Train(const Dataset& data, const TrainParams& given,
                                   const TrainingMesh& mesh, Gpu* gpu, const RoundCallback& on_round,
                                   TrainStart start = {});
 
