@@ -48,7 +48,8 @@ absl::Status CheckDataAreNoSettings(const std::vector<std::string>& data) {
   for (const std::string& word : data) {
     if (word.ends_with(".conf")) return InvalidArgument("give %s as --config FILE", word);
     const size_t equals = word.find('=');
-    if (equals != word.npos && FindParam(word.substr(0, equals)).ok() && !FindFile(word, DataRoots::Anywhere()).ok()) {
+    if (equals != word.npos && FindParam(word.substr(0, equals)).ok() &&
+        !FindFile(word, DataRoots::Anywhere()).ok()) {
       return InvalidArgument("give the parameter as -p %s", word);
     }
   }
