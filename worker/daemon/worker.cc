@@ -1,12 +1,11 @@
 #include "worker/daemon/worker.h"
 
-#include <malloc.h>
-
 #include <cstdlib>
 #include <future>
 #include <thread>
 #include <utility>
 
+#include "common/heap.h"
 #include "common/log.h"
 #include "common/status.h"
 #include "proto/convert.h"
@@ -86,7 +85,7 @@ absl::Status Worker::Run() {
     const absl::Status acknowledged = session_->Call(*epoch, ready, forever).status();
     // ABORTED answers a repeated request when the first has already led to the next job.
     if (!absl::IsAborted(acknowledged)) MUSTER_RETURN_IF_ERROR(acknowledged);
-    malloc_trim(0);
+    ReleaseFreedMemory();
   }
 }
 

@@ -1,13 +1,12 @@
 #include "worker/data/load.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <limits>
 #include <utility>
 
 #include <oneapi/tbb/parallel_for.h>
 
+#include "common/heap.h"
 #include "common/status.h"
 #include "worker/data/columns.h"
 #include "worker/data/feature_windows.h"
@@ -235,7 +234,7 @@ class Loader {
     MUSTER_ASSIGN_OR_RETURN(Survey survey,
                             SurveyFeatures(positions, Requests(train), options_, slice));
     Adopt(std::move(survey.plans));
-    malloc_trim(0);  // The sample's memory.
+    ReleaseFreedMemory();  // The sample's memory.
     MUSTER_RETURN_IF_ERROR(CheckMemory());
     if (survey.filled_slice) {
       slice.shard.columns.resize(data_.features.size());
@@ -388,7 +387,7 @@ class Loader {
 absl::StatusOr<Dataset> LoadDataset(const DataSource& source, const LoadOptions& options,
                                     Communicator& world) {
   absl::StatusOr<Dataset> data = Loader(source, options, Peers(world)).Load();
-  malloc_trim(0);  // Or the threads' buffers would stay resident through training.
+  ReleaseFreedMemory();  // Or the threads' buffers would stay resident through training.
   return data;
 }
 

@@ -15,6 +15,28 @@
 namespace muster {
 namespace {
 
+// A broadcast's root need not wait, and its next attempt would call off a slower rank's. Opening a
+// communicator ends with a collective; a program's own rendezvous may not, so here the root waits.
+class LockstepRendezvous final : public Rendezvous {
+ public:
+  explicit LockstepRendezvous(GroupRendezvous attempt) : attempt_(std::move(attempt)) {}
+
+  int rank() const override { return attempt_.rank(); }
+  int size() const override { return attempt_.size(); }
+  absl::Status status() const override { return attempt_.status(); }
+  absl::StatusOr<std::vector<std::string>> AllGather(std::string value) override {
+    return attempt_.AllGather(std::move(value));
+  }
+  absl::StatusOr<std::string> Broadcast(std::string value) override {
+    MUSTER_ASSIGN_OR_RETURN(value, attempt_.Broadcast(std::move(value)));
+    MUSTER_RETURN_IF_ERROR(AllGather("").status());
+    return value;
+  }
+
+ private:
+  GroupRendezvous attempt_;
+};
+
 absl::Status CheckLength(const char* name, ConstBuffer buffer, size_t expected) {
   if (buffer.count == expected) return absl::OkStatus();
   return InvalidArgument("`%s` has %d elements, and needs %d", name, buffer.count, expected);
@@ -181,8 +203,8 @@ absl::StatusOr<ncclComm*> Group::GetNcclComm() const {
 
 absl::StatusOr<std::unique_ptr<Rendezvous>> Group::NewRendezvous() const {
   MUSTER_ASSIGN_OR_RETURN(WorldState* const world, WorldOf(*state_));
-  return std::make_unique<GroupRendezvous>(world->session(), world->epoch(), name(),
-                                           ++state_->attempts, rank(), size());
+  return std::make_unique<LockstepRendezvous>(GroupRendezvous(
+      world->session(), world->epoch(), name(), ++state_->attempts, rank(), size()));
 }
 
 }  // namespace muster

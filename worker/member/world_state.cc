@@ -4,6 +4,7 @@
 
 #include "common/status.h"
 #include "proto/convert.h"
+#include "worker/member/group_rendezvous.h"
 #include "worker/member/watched_communicator.h"
 
 namespace muster {
@@ -92,12 +93,13 @@ absl::StatusOr<std::shared_ptr<Communicator>> WorldState::OpenCommunicator(const
       .nccl_library = member.nccl_library,
       .backend = memory == Memory::kHost ? member.host_backend : member.cuda_backend};
   MUSTER_ASSIGN_OR_RETURN(options.local_address, session_->LocalAddress());
-  MUSTER_ASSIGN_OR_RETURN(const std::unique_ptr<Rendezvous> rendezvous, group.NewRendezvous());
+  GroupRendezvous rendezvous(*session_, *epoch_, group.name(), ++groups_.at(group.name())->attempts,
+                             group.rank(), group.size());
   const std::string name =
       absl::StrFormat("group '%s'%s", group.name(), memory == Memory::kCuda ? " on GPUs" : "");
   ActivityTracker::Subject opening(epoch_->activity(), name, group.ranks(), group.rank());
   opening.BeginOpening();
-  CommunicatorOrError opened = member.backends.Open(*rendezvous, options);
+  CommunicatorOrError opened = member.backends.Open(rendezvous, options);
   if (!opened.ok())
     return Explain(Annotate(opened.status(), "opening " + name), *session_, *epoch_);
   opening.End();

@@ -343,20 +343,16 @@ TEST_F(WorldTest, ARestartKeepsTheStoreAndAnExchangeThatIsHalfDone) {
         coordinator::Server::Start({.listen = address_, .state_folder = state.Path()}).value();
   };
   restart();
-  std::latch restarted(2);
   RunMembers(2, [&](World& world) {
-    const auto broadcast = [&] {
-      return world.everyone().NewRendezvous().value()->Broadcast("id");
-    };
     if (world.rank() == 0) {
       EXPECT_OK(world.store().Set("key", "value"));
-      EXPECT_OK(broadcast().status());
+    } else {
+      EXPECT_OK(world.store().Get("key").status());
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));  // Rank 0 gives its id.
       restart();
     }
-    restarted.arrive_and_wait();
-    if (world.rank() == 1) {
-      EXPECT_EQ(broadcast().value_or(""), "id");
-    }
+    const std::string id = world.rank() == 0 ? "id" : "";
+    EXPECT_EQ(world.everyone().NewRendezvous().value()->Broadcast(id).value_or(""), "id");
     EXPECT_EQ(world.store().Get("key").value_or(""), "value");
     EXPECT_EQ(SumOver(world.everyone(), 1), 2);
   });
