@@ -16,6 +16,8 @@ target_link_libraries(muster_shared
   PRIVATE muster_member)
 # The generated messages and the CUDA runtime stay inside.
 target_link_options(muster_shared PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+# Symbols are bound on loading, and not one by one while peers wait.
+target_link_options(muster_shared PRIVATE LINKER:-z,now)
 set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 set_target_properties(muster_shared PROPERTIES
   EXPORT_NAME muster
