@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from harness import Cluster, children_of, is_running, wait_for
 
-ROUNDS = 5000  # Enough that a job is still running when a test gets to disturb it.
+ROUNDS = 10000  # Enough that a job is still running when a test gets to disturb it.
 LONG = ("-p", f"num_iterations={ROUNDS}", "-p", "learning_rate=0.01", "-p", "num_leaves=8")
 LONG += ("-p", "bagging_fraction=0.7", "-p", "bagging_freq=3")
 ENDLESS = ("-p", "num_iterations=1000000", "-p", "learning_rate=1e-6", "-p", "num_leaves=4")
@@ -25,9 +25,17 @@ def job_of(cluster):
 
 def start_job(cluster, train, *options):
     """Returns the client, and its workers' pids by rank, once trees have been stored."""
+    brake = cluster.status()["workers"][0]["pid"]
     client = cluster.muster.start(*train, *cluster.option, *options, "-o", "model.txt", "--json")
-    wait_for(lambda: job_of(cluster)["round"] > 0)
-    (world,) = cluster.status()["worlds"]
+
+    def worlds_once_trees_are_stored():
+        # The job stands still while we look, so that a slow answer cannot let it finish.
+        os.kill(brake, signal.SIGSTOP)
+        status = cluster.status()
+        os.kill(brake, signal.SIGCONT)
+        return any(job["round"] > 0 for job in status["jobs"][-1:]) and status["worlds"]
+
+    (world,) = wait_for(worlds_once_trees_are_stored)
     return client, [member["pid"] for member in world["members"]]
 
 
