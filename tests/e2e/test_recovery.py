@@ -25,7 +25,7 @@ def job_of(cluster):
 
 def start_job(cluster, train, *options):
     """Returns the client, and its workers' pids by rank, once trees have been stored."""
-    brake = cluster.status()["workers"][0]["pid"]
+    brake = wait_for(lambda: cluster.status()["workers"])[0]["pid"]
     client = cluster.muster.start(*train, *cluster.option, *options, "-o", "model.txt", "--json")
 
     def worlds_once_trees_are_stored():
@@ -168,6 +168,8 @@ def test_a_full_disk_is_reported_and_costs_nothing(empty_cluster, muster, train)
         "coordinator", "--listen", cluster.address, "--state", "state", restore_signals=False
     )
     signal.signal(signal.SIGXFSZ, usual)
+    assert cluster.coordinator.stdout.readline().startswith("listening")
+    wait_for(lambda: len(cluster.status()["workers"]) == 3)
     client, _ = start_job(cluster, train, *LONG)
     limits = resource.prlimit(cluster.coordinator.pid, resource.RLIMIT_FSIZE, (1, -1))
 
