@@ -54,9 +54,11 @@ absl::Status JobInputs::Add(const std::string& path, const DataRoots& roots) {
   MUSTER_ASSIGN_OR_RETURN(const uint64_t contents, file.Fingerprint());
   struct stat info;
   if (stat(path.c_str(), &info) != 0) return absl::ErrnoToStatus(errno, "cannot read " + path);
-  // A file that is moved or copied into place can keep an old time of modification.
+  // A file that is moved or copied into place can keep an old time of modification, but not an old
+  // time of change. A new hard link alters the latter too, so it counts only for a file with none.
+  const timespec changed = info.st_nlink == 1 ? info.st_ctim : info.st_mtim;
   const int64_t written = absl::ToUnixNanos(
-      std::max(absl::TimeFromTimespec(info.st_mtim), absl::TimeFromTimespec(info.st_ctim)));
+      std::max(absl::TimeFromTimespec(info.st_mtim), absl::TimeFromTimespec(changed)));
   files_.push_back({path, written});
   summary_.add_fingerprints(contents ^ std::hash<std::string>()(path));
   summary_.set_written_by(std::max(summary_.written_by(), written));
