@@ -2,9 +2,9 @@ muster_library(muster_client
   SOURCES
     cluster_client.cc
     cluster_commands.cc
+    coordinator_command.cc
     credentials_command.cc
     csv_output.cc
-    daemon_commands.cc
     group_commands.cc
     importance_command.cc
     job_actions.cc
@@ -17,12 +17,15 @@ muster_library(muster_client
     table.cc
     train_command.cc
     train_settings.cc
+    worker_command.cc
     worker_process.cc
     world_commands.cc
   PUBLIC muster_common muster_proto
   PRIVATE
     muster_coordinator muster_coordinator_core muster_daemon muster_data muster_model muster_rpc
     muster_tree nlohmann_json::nlohmann_json TBB::tbb)
+
+add_subdirectory(run)
 
 add_executable(muster main.cc)
 target_compile_definitions(muster PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")

@@ -1,4 +1,4 @@
-// The commands that run or talk to a cluster, with their arguments as typed. Each returns
+// The commands that train or talk to a cluster, with their arguments as typed. Each returns
 // INVALID_ARGUMENT for a wrong call, and any other error for a failed run.
 #pragma once
 
@@ -13,31 +13,6 @@
 #include "worker/comm/open.h"
 
 namespace muster {
-
-struct CoordinatorArguments {
-  std::string listen = kDefaultCoordinatorAddress;
-  std::string state;
-  coordinator::Security security;
-  double lease_seconds = 10;
-};
-
-// Serves until SIGINT or SIGTERM.
-absl::Status RunCoordinator(const CoordinatorArguments& arguments);
-
-struct WorkerArguments {
-  Contact coordinator;
-  std::string device = "auto";
-  int threads = 0;
-  std::string zone;
-  std::string rack;
-  std::string bind;
-  std::vector<std::string> data_roots;
-  std::vector<std::string> data_paths;
-  std::string nccl_library = CommunicatorOptions().nccl_library;
-};
-
-// Supervises this node's workers until SIGINT or SIGTERM.
-absl::Status RunWorker(const WorkerArguments& typed);
 
 struct TrainArguments {
   std::vector<std::string> data;

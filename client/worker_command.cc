@@ -1,45 +1,18 @@
-// `muster coordinator` and `muster worker`.
-#include <semaphore.h>
-#include <sys/resource.h>
-#include <unistd.h>
+#include "client/worker_command.h"
 
 #include <atomic>
-#include <csignal>
 #include <filesystem>
-#include <iostream>
 #include <utility>
 
-#include "client/commands.h"
+#include "client/stop_request.h"
 #include "client/worker_process.h"
+#include "common/address.h"
 #include "common/log.h"
 #include "common/status.h"
-#include "coordinator/server.h"
 #include "worker/daemon/device.h"
 
 namespace muster {
 namespace {
-
-// Catches SIGINT and SIGTERM, on whichever thread they arrive.
-class StopRequest {
- public:
-  static void Catch() {
-    sem_init(&requested_, 0, 0);
-    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { Make(); });
-  }
-  static void Make() { sem_post(&requested_); }
-  static void Await() { TEMP_FAILURE_RETRY(sem_wait(&requested_)); }
-
- private:
-  static inline sem_t requested_;
-};
-
-// Each member takes a descriptor, and the usual soft limit is 1,024.
-void AllowAllDescriptors() {
-  rlimit limit = {};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 // Follows links once, so that every process of the worker has the same roots.
 absl::StatusOr<WorkerArguments> SettleDataRoots(WorkerArguments arguments) {
@@ -57,24 +30,6 @@ absl::StatusOr<WorkerArguments> SettleDataRoots(WorkerArguments arguments) {
 }
 
 }  // namespace
-
-absl::Status RunCoordinator(const CoordinatorArguments& arguments) {
-  StopRequest::Catch();
-  StartLog("coordinator");
-  AllowAllDescriptors();
-  MUSTER_ASSIGN_OR_RETURN(const Address listen, ParseAddress(arguments.listen));
-  const std::chrono::duration<double> lease(arguments.lease_seconds);
-  MUSTER_ASSIGN_OR_RETURN(
-      const auto server,
-      coordinator::Server::Start({.listen = listen,
-                                  .security = arguments.security,
-                                  .state_folder = arguments.state,
-                                  .lease = std::chrono::duration_cast<Duration>(lease)}));
-  std::cout << "listening on " << server->address().ToString() << '\n' << std::flush;
-  if (arguments.state.empty()) Log("without --state, jobs and models end with this process");
-  StopRequest::Await();
-  return absl::OkStatus();
-}
 
 absl::Status RunWorker(const WorkerArguments& typed) {
   MUSTER_ASSIGN_OR_RETURN(const WorkerArguments arguments, SettleDataRoots(typed));

@@ -1,0 +1,42 @@
+#include "client/coordinator_command.h"
+
+#include <sys/resource.h>
+
+#include <iostream>
+
+#include "client/stop_request.h"
+#include "common/log.h"
+#include "common/status.h"
+
+namespace muster {
+namespace {
+
+// Each member takes a descriptor, and the usual soft limit is 1,024.
+void AllowAllDescriptors() {
+  rlimit limit = {};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+absl::Status RunCoordinator(const CoordinatorArguments& arguments) {
+  StopRequest::Catch();
+  StartLog("coordinator");
+  AllowAllDescriptors();
+  MUSTER_ASSIGN_OR_RETURN(const Address listen, ParseAddress(arguments.listen));
+  const std::chrono::duration<double> lease(arguments.lease_seconds);
+  MUSTER_ASSIGN_OR_RETURN(
+      const auto server,
+      coordinator::Server::Start({.listen = listen,
+                                  .security = arguments.security,
+                                  .state_folder = arguments.state,
+                                  .lease = std::chrono::duration_cast<Duration>(lease)}));
+  std::cout << "listening on " << server->address().ToString() << '\n' << std::flush;
+  if (arguments.state.empty()) Log("without --state, jobs and models end with this process");
+  StopRequest::Await();
+  return absl::OkStatus();
+}
+
+}  // namespace muster

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include <absl/status/status.h>
+
+#include "client/contact.h"
+#include "coordinator/server.h"
+
+namespace muster {
+
+struct CoordinatorArguments {
+  std::string listen = kDefaultCoordinatorAddress;
+  std::string state;
+  coordinator::Security security;
+  double lease_seconds = 10;
+};
+
+// Serves until SIGINT or SIGTERM.
+absl::Status RunCoordinator(const CoordinatorArguments& arguments);
+
+}  // namespace muster

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+
+#include "client/contact.h"
+#include "worker/comm/open.h"
+
+namespace muster {
+
+struct WorkerArguments {
+  Contact coordinator;
+  std::string device = "auto";
+  int threads = 0;
+  std::string zone;
+  std::string rack;
+  std::string bind;
+  std::vector<std::string> data_roots;
+  std::vector<std::string> data_paths;
+  std::string nccl_library = CommunicatorOptions().nccl_library;
+};
+
+// Supervises this node's workers until SIGINT or SIGTERM.
+absl::Status RunWorker(const WorkerArguments& typed);
+
+}  // namespace muster
