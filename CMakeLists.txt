@@ -3,6 +3,7 @@ project(Muster VERSION 0.1.0 LANGUAGES C CXX)
 
 option(MUSTER_CUDA "Build the CUDA kernels and the NCCL backend when the toolkit is found" ON)
 option(MUSTER_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(MUSTER_PYTHON "Build the Python package; needs nanobind and Python's headers" OFF)
 option(MUSTER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(MUSTER_FUZZ "Build the fuzz targets, with both sanitizers; needs Clang" OFF)
 
@@ -17,6 +18,10 @@ add_subdirectory(coordinator)
 add_subdirectory(worker)
 add_subdirectory(client)
 include(cmake/Install.cmake)
+
+if(MUSTER_PYTHON)
+  add_subdirectory(client/python)
+endif()
 
 if(MUSTER_TESTS)
   enable_testing()

@@ -1,4 +1,4 @@
-"""Fixtures for tests of the muster command. MUSTER_BIN names the binary."""
+"""Fixtures for tests of the muster command and the Python package. MUSTER_BIN names the binary."""
 
 import os
 from contextlib import closing
@@ -12,6 +12,14 @@ def home(tmp_path_factory):
     """Keeps the token that coordinators make out of the real home folder."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(os.environ, "MUSTER_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def package_path():
+    """Lets the Python processes that tests start import the built package."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(REPOSITORY / "build/python"), prepend=os.pathsep)
         yield
 
 

@@ -1,0 +1,21 @@
+// absl::Status as Python's exceptions.
+#pragma once
+
+#include <utility>
+
+#include <absl/status/statusor.h>
+
+namespace muster::python {
+
+// Unless OK, throws what Python sees as ValueError (INVALID_ARGUMENT, OUT_OF_RANGE), TimeoutError
+// (DEADLINE_EXCEEDED), PermissionError (PERMISSION_DENIED, UNAUTHENTICATED) or else muster.Error,
+// whose `code` names the status code. Needs no GIL.
+void RaiseIfError(const absl::Status& status);
+
+template <typename T>
+T ValueOrRaise(absl::StatusOr<T> result) {
+  RaiseIfError(result.status());
+  return *std::move(result);
+}
+
+}  // namespace muster::python
