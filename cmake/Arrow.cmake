@@ -30,3 +30,8 @@ function(import_wheel_library target name)
 endfunction()
 import_wheel_library(Arrow::arrow_shared arrow)
 import_wheel_library(Parquet::parquet_shared parquet)
+
+# For installing. Nothing links libarrow_s3: it is loaded for the first s3:// path.
+set(MUSTER_WHEEL_LIBRARIES arrow arrow_s3 parquet)
+list(TRANSFORM MUSTER_WHEEL_LIBRARIES REPLACE ".+" "${wheel}/lib\\0.so.${wheel_soversion}")
+set(MUSTER_WHEEL_LICENCES ${wheel_root}/pyarrow-${wheel_version}.dist-info/licenses)

@@ -1,4 +1,7 @@
-# libmuster, which users link as Muster::muster, and what `cmake --install` installs.
+# libmuster, which users link as Muster::muster, and what `cmake --install` installs. Components:
+#   command    bin/muster, and the wheel's Arrow in lib/muster
+#   library    libmuster, its headers and its CMake package
+#   bundle     Only when asked for: the command's other libraries, in lib/muster too
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -45,10 +48,20 @@ install(DIRECTORY ${headers} TYPE INCLUDE COMPONENT library)
 install(TARGETS muster COMPONENT command)
 install(DIRECTORY proto DESTINATION ${CMAKE_INSTALL_DATADIR}/muster COMPONENT command
   FILES_MATCHING PATTERN *.proto)
-if(NOT (Arrow_FOUND AND Parquet_FOUND))
-  # The wheel's libraries go with the command, which must outlast the checkout.
-  install(IMPORTED_RUNTIME_ARTIFACTS Arrow::arrow_shared Parquet::parquet_shared
-    LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/muster COMPONENT command)
-  file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(muster PROPERTIES INSTALL_RPATH $ORIGIN/${to_libraries}/muster)
+
+set(private_libraries ${CMAKE_INSTALL_LIBDIR}/muster)
+set(licences ${CMAKE_INSTALL_DATADIR}/muster/licenses)
+file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(muster PROPERTIES INSTALL_RPATH $ORIGIN/${to_libraries}/muster)
+# An RPATH serves the libraries' own libraries too, which a RUNPATH does not.
+target_link_options(muster PRIVATE LINKER:--disable-new-dtags)
+if(MUSTER_WHEEL_LIBRARIES)
+  # They go with the command, which must outlast the checkout.
+  install(FILES ${MUSTER_WHEEL_LIBRARIES} DESTINATION ${private_libraries} COMPONENT command)
+  install(DIRECTORY ${MUSTER_WHEEL_LICENCES}/ DESTINATION ${licences}/arrow COMPONENT command)
 endif()
+install(CODE "
+  include(\"${CMAKE_CURRENT_LIST_DIR}/Bundle.cmake\")
+  bundle_libraries(\"$<TARGET_FILE:muster>\"
+    \"\${CMAKE_INSTALL_PREFIX}/${private_libraries}\" \"\${CMAKE_INSTALL_PREFIX}/${licences}\")"
+  COMPONENT bundle EXCLUDE_FROM_ALL)
