@@ -1,6 +1,6 @@
 set(protos proto/job.proto proto/task.proto proto/member.proto proto/coordinator.proto
-  proto/state.proto)
-set(messages job.pb.cc task.pb.cc member.pb.cc coordinator.pb.cc state.pb.cc)
+  proto/monitor.proto proto/state.proto)
+set(messages job.pb.cc task.pb.cc member.pb.cc coordinator.pb.cc monitor.pb.cc state.pb.cc)
 set(service coordinator.grpc.pb.cc)
 set(headers ${messages} ${service})
 list(TRANSFORM headers REPLACE "cc$" "h")
@@ -17,7 +17,7 @@ add_custom_command(
 
 # The messages, free of gRPC.
 muster_library(muster_proto
-  SOURCES collective.cc convert.cc key_values.cc ${messages}
+  SOURCES collective.cc convert.cc curves.cc key_values.cc ${messages}
   PUBLIC muster_common protobuf::libprotobuf)
 target_include_directories(muster_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}>)
 

@@ -11,6 +11,7 @@
 #include "common/clock.h"
 #include "common/status.h"
 #include "proto/convert.h"
+#include "proto/curves.h"
 #include "worker/tree/model/model_text.h"
 
 namespace muster {
@@ -61,8 +62,9 @@ void JobReporter::RecordLoad(const v1::Progress& progress) {
   });
 }
 
-void JobReporter::RecordRound(const v1::Progress& progress, std::span<const Tree> round) {
-  Round copy = {progress, {round.begin(), round.end()}};
+void JobReporter::RecordRound(const v1::Progress& progress, bool evaluated,
+                              std::span<const Tree> round) {
+  Round copy = {progress, evaluated, {round.begin(), round.end()}};
   const std::lock_guard lock(mutex_);
   rounds_.push_back(std::move(copy));
 }
@@ -110,11 +112,24 @@ absl::Status JobReporter::CatchUp() {
       checkpoint.set_rounds(checkpoint.rounds() + 1);
     }
     *checkpoint.mutable_progress() = unstored[next - 1]->progress;
+    AddCurves(stored_rounds_ - first, from - first + next, *checkpoint.mutable_progress());
     // On this thread alone, so as to take none from the learner.
     const std::string text = tbb::task_arena(1).execute([&] { return FormatTrees(trees); });
     MUSTER_RETURN_IF_ERROR(SendCheckpoint(std::move(checkpoint), text));
   }
   return absl::OkStatus();
+}
+
+void JobReporter::AddCurves(size_t first, size_t end, v1::Progress& progress) {
+  const std::lock_guard lock(mutex_);
+  for (size_t i = first; i < std::min(end, rounds_.size()); ++i) {
+    if (!rounds_[i].evaluated) continue;
+    const v1::Progress& then = rounds_[i].progress;
+    for (const v1::Metric& metric : then.metrics()) {
+      AddPoint(metric.name(), then.round(), static_cast<float>(metric.value()),
+               *progress.mutable_curves());
+    }
+  }
 }
 
 absl::Status JobReporter::SendCheckpoint(v1::Checkpoint checkpoint, std::string_view text) {
@@ -140,6 +155,8 @@ absl::Status JobReporter::SendResult(const v1::Progress& progress, std::string_v
     MUSTER_RETURN_IF_ERROR(Send(request).status());
   }
   *request.mutable_result()->mutable_progress() = progress;
+  AddCurves(stored_rounds_ - start().stored_rounds(), SIZE_MAX,
+            *request.mutable_result()->mutable_progress());
   request.mutable_result()->set_model_size(model.size());
   return Send(request).status();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <mutex>
 #include <span>
@@ -33,7 +34,7 @@ class JobReporter {
 
   // Neither blocks. Call the first once, and then the second for each new round.
   void RecordLoad(const v1::Progress& progress);
-  void RecordRound(const v1::Progress& progress, std::span<const Tree> round);
+  void RecordRound(const v1::Progress& progress, bool evaluated, std::span<const Tree> round);
   // Sends whatever trees the coordinator lacks. Nothing can be recorded afterwards.
   void HandInTrees();
 
@@ -44,6 +45,7 @@ class JobReporter {
  private:
   struct Round {
     v1::Progress progress;
+    bool evaluated;  // Otherwise its metrics are an earlier round's.
     std::vector<Tree> trees;
   };
 
@@ -51,12 +53,14 @@ class JobReporter {
   void KeepSending(const std::stop_token& stop);
   // Sends the rounds that have been recorded by now, and learns which are stored.
   absl::Status CatchUp();
+  // Adds the metrics of the epoch's rounds from `first` up to `end`, or up to the latest.
+  void AddCurves(size_t first, size_t end, v1::Progress& progress);
   absl::Status SendCheckpoint(v1::Checkpoint checkpoint, std::string_view text);
   absl::StatusOr<std::vector<std::string>> Send(v1::Request request);
 
   Session& session_;
   const Epoch& epoch_;
-  int stored_rounds_;  // As far as is known. For whichever thread sends.
+  std::atomic<int> stored_rounds_;  // As far as is known. Changed by whichever thread sends trees.
 
   std::mutex mutex_;
   std::deque<Round> rounds_;  // From the epoch's first. An element never moves or changes.

@@ -141,7 +141,7 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World
     progress.set_round(report.round);
     progress.set_train_seconds(earlier_seconds + ToSeconds(Now() - loaded));
     if (!report.metrics.empty()) SetMetrics(report.metrics, progress);
-    reporter.RecordRound(progress, report.trees);
+    reporter.RecordRound(progress, !report.metrics.empty(), report.trees);
     return world.status();
   };
   MUSTER_ASSIGN_OR_RETURN(const TrainResult result,

@@ -1,6 +1,8 @@
 #include "worker/daemon/check/check.h"
 
 #include <algorithm>
+#include <map>
+#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
@@ -51,14 +53,19 @@ class ClusterCheck {
     }
     MUSTER_ASSIGN_OR_RETURN(const std::vector<Part> parts, MeasureParts());
     for (auto& finding : NameSlowParts(parts)) *report_.add_findings() = std::move(finding);
+    MUSTER_RETURN_IF_ERROR(ReportSpeeds(parts));
     return report_;
   }
 
  private:
+  std::string LabelOf(int axis) const {
+    const std::string& name = mesh_.matrix().shape()[axis].name;
+    return name.empty() ? std::to_string(axis) : name;
+  }
+
   absl::Status CheckAxis(int axis) {
     MUSTER_ASSIGN_OR_RETURN(const Group group, mesh_.AlongPositions({axis}));
-    const std::string& name = mesh_.matrix().shape()[axis].name;
-    const std::string label = name.empty() ? std::to_string(axis) : name;
+    const std::string label = LabelOf(axis);
     for (const Trial& trial : SmallTrials(group.size())) {
       MUSTER_RETURN_IF_ERROR(Verify(group, label, trial).status());
     }
@@ -162,6 +169,34 @@ class ClusterCheck {
       parts[suspect].speed = std::max(parts[suspect].speed, speed);
     }
     return parts;
+  }
+
+  absl::Status ReportSpeeds(const std::vector<Part>& parts) {
+    const std::vector<double> shares = RelativeSpeeds(parts);
+    std::map<std::pair<int, int>, size_t> positions;
+    for (size_t i = 0; i < parts.size(); ++i) positions[{parts[i].first, parts[i].second}] = i;
+    const auto add_row = [&](const std::string& axis, const std::vector<int>& peers) {
+      v1::CheckReport::Speeds& row = *report_.add_speeds();
+      row.set_axis(axis);
+      for (int rank = 0; rank < world_.size(); ++rank) {
+        const size_t part = positions.at(std::minmax(rank, peers[rank]));
+        row.add_peers(peers[rank]);
+        row.add_bytes_per_second(static_cast<float>(parts[part].speed));
+        row.add_shares(static_cast<float>(shares[part]));
+      }
+    };
+
+    std::vector<int> peers(world_.size());
+    std::iota(peers.begin(), peers.end(), 0);
+    add_row("", peers);
+    for (int axis = 0; axis < mesh_.matrix().axis_count(); ++axis) {
+      MUSTER_ASSIGN_OR_RETURN(const auto groups, mesh_.matrix().AllGroupsAlong({&axis, 1}));
+      for (const std::vector<int>& ring : groups) {
+        for (size_t i = 0; i < ring.size(); ++i) peers[ring[i]] = ring[(i + 1) % ring.size()];
+      }
+      if (groups.front().size() > 1) add_row(LabelOf(axis), peers);
+    }
+    return absl::OkStatus();
   }
 
   World& world_;

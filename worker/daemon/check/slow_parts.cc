@@ -36,9 +36,16 @@ Finding MakeFinding(Finding::Kind kind, std::initializer_list<int> ranks, std::s
 
 }  // namespace
 
-std::vector<size_t> FindSlowParts(std::span<const Part> parts) {
+std::vector<double> RelativeSpeeds(std::span<const Part> parts) {
   const std::map<Part::Kind, double> usual = UsualSpeeds(parts);
-  const auto share = [&](size_t i) { return parts[i].speed / usual.at(parts[i].kind); };
+  std::vector<double> shares;
+  for (const Part& part : parts) shares.push_back(part.speed / usual.at(part.kind));
+  return shares;
+}
+
+std::vector<size_t> FindSlowParts(std::span<const Part> parts) {
+  const std::vector<double> shares = RelativeSpeeds(parts);
+  const auto share = [&](size_t i) { return shares[i]; };
   std::vector<size_t> slow;
   for (size_t i = 0; i < parts.size(); ++i) {
     if (share(i) < SlowShare(parts[i].kind)) slow.push_back(i);

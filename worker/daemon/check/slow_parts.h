@@ -21,6 +21,9 @@ struct Part {
   double speed = 0;  // Bytes per second.
 };
 
+// Each part's speed over the upper quartile of its kind.
+std::vector<double> RelativeSpeeds(std::span<const Part> parts);
+
 // The positions of the parts far below their kind's upper quartile, worst first.
 std::vector<size_t> FindSlowParts(std::span<const Part> parts);
 
