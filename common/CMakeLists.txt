@@ -2,6 +2,7 @@ muster_library(muster_common
   SOURCES
     address.cc
     atomic_file.cc
+    container_limits.cc
     credentials.cc
     data_roots.cc
     device_matrix.cc

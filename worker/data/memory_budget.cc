@@ -5,18 +5,16 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <filesystem>
 #include <fstream>
 #include <string>
 #include <vector>
 
+#include "common/container_limits.h"
 #include "common/status.h"
 #include "worker/data/cells.h"
 
 namespace muster {
 namespace {
-
-namespace fs = std::filesystem;
 
 double AvailableBytes() {
   std::ifstream info("/proc/meminfo");
@@ -24,23 +22,6 @@ double AvailableBytes() {
     if (double kibibytes = 0; word == "MemAvailable:" && info >> kibibytes) return kibibytes * 1024;
   }
   return kInfinity;
-}
-
-// A group is bound by the limits of those above it too.
-double ControlGroupBytes() {
-  double least = kInfinity;
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const bool is_unified = line.starts_with("0::");
-    if (!is_unified && line.find(":memory:") == line.npos) continue;
-    const fs::path root = is_unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    for (fs::path group = line.substr(line.find('/') + 1);; group = group.parent_path()) {
-      std::ifstream limit(root / group / (is_unified ? "memory.max" : "memory.limit_in_bytes"));
-      if (double bytes = 0; limit >> bytes) least = std::min(least, bytes);
-      if (!group.has_relative_path()) break;
-    }
-  }
-  return least;
 }
 
 std::string FormatBytes(double bytes) {
@@ -51,7 +32,7 @@ std::string FormatBytes(double bytes) {
 }  // namespace
 
 MemoryBudget::MemoryBudget(int64_t bytes)
-    : bytes_(bytes > 0 ? bytes : std::min(AvailableBytes(), ControlGroupBytes())) {}
+    : bytes_(bytes > 0 ? bytes : std::min(AvailableBytes(), MemoryLimitBytes())) {}
 
 absl::Status MemoryBudget::Check(double needed_bytes, const Peers& peers) const {
   struct Need {
