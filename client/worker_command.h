@@ -16,6 +16,7 @@ struct WorkerArguments {
   int threads = 0;
   std::string zone;
   std::string rack;
+  std::string host;
   std::string bind;
   std::vector<std::string> data_roots;
   std::vector<std::string> data_paths;

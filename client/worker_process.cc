@@ -37,6 +37,7 @@ absl::Status RunWorkerProcess(const WorkerProcessArguments& arguments) {
                                                      .cuda_device = device.index,
                                                      .zone = given.zone,
                                                      .rack = given.rack,
+                                                     .host = given.host,
                                                      .local_address = given.bind,
                                                      .nccl_library = given.nccl_library},
                                           .threads = given.threads,
@@ -81,6 +82,7 @@ absl::StatusOr<Supervisor::Options> PlanWorkerProcesses(const WorkerArguments& a
     add("--threads", arguments.threads > 0 ? std::to_string(arguments.threads) : "");
     add("--zone", arguments.zone);
     add("--rack", arguments.rack);
+    add("--host", arguments.host);
     add("--bind", arguments.bind);
     add("--nccl-library", arguments.nccl_library);
     for (const std::string& root : arguments.data_roots) add("--data-root", root);

@@ -17,6 +17,9 @@ inline void AddWorkerOptions(CLI::App& app, WorkerArguments& arguments) {
   app.add_option("--zone", arguments.zone, "Ranks are ordered by zone, then rack, then host")
       ->envname("MUSTER_ZONE");
   app.add_option("--rack", arguments.rack, "See --zone")->envname("MUSTER_RACK");
+  app.add_option("--host", arguments.host, "The node's name; default: this machine's")
+      ->type_name("NAME")
+      ->envname("MUSTER_HOST");
   app.add_option("--bind", arguments.bind,
                  "This host's address for other workers; default: toward the coordinator")
       ->type_name("IP")
