@@ -1,10 +1,13 @@
 #include "client/cluster_client.h"
 
 #include <chrono>
+#include <future>
 #include <thread>
 
+#include <google/protobuf/empty.pb.h>
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
+#include <grpcpp/generic/generic_stub.h>
 
 #include "common/status.h"
 #include "proto/coordinator.grpc.pb.h"
@@ -80,7 +83,8 @@ absl::Status ClusterClient::Retry(Duration patience,
     // A stream that lasted for a while had reached the coordinator, so this is a new outage.
     if (Now() - start > kConnectTime) give_up = Now() + patience;
     std::this_thread::sleep_for(kRetryPause);
-    if (Now() > give_up || !channel_->WaitForConnected(After(give_up - Now()))) {
+    const auto too_late = [&] { return Now() > give_up; };
+    if (too_late() || !AwaitConnection(*channel_, too_late)) {
       return Annotate(status, "lost the coordinator at " + address_.ToString());
     }
   }
@@ -93,6 +97,21 @@ absl::StatusOr<Response> ClusterClient::Call(auto method, const auto& request,
   MUSTER_RETURN_IF_ERROR(
       Retry(kRestartTime, [&] { return CallUnary(channel_, method, request, response, timeout); }));
   return response;
+}
+
+absl::Status ClusterClient::CheckHealth() const {
+  // An empty request asks about the whole server, and a coordinator that answers is serving.
+  using google::protobuf::Empty;
+  const Empty request;
+  Empty response;
+  grpc::ClientContext context;
+  context.set_deadline(After(kConnectTime));
+  std::promise<grpc::Status> answer;
+  grpc::TemplatedGenericStub<Empty, Empty> stub(channel_);
+  stub.UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &request, &response,
+                 [&](const grpc::Status& status) { answer.set_value(status); });
+  return Annotate(FromGrpc(answer.get_future().get()),
+                  "the coordinator at " + address_.ToString() + " is not serving");
 }
 
 absl::StatusOr<std::string> ClusterClient::Submit(const v1::JobSpec& spec) const {

@@ -23,6 +23,9 @@ class ClusterClient {
   // UNAVAILABLE if no coordinator answers within a few seconds.
   static absl::StatusOr<ClusterClient> Connect(const Contact& contact);
 
+  // Asks once, and waits a few seconds at most.
+  absl::Status CheckHealth() const;
+
   // Returns the job's id.
   absl::StatusOr<std::string> Submit(const v1::JobSpec& spec) const;
   // Returns the job once it has finished, well or badly. `on_change` sees that state too.

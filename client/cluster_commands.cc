@@ -1,4 +1,4 @@
-// `muster status` and `muster job`.
+// `muster status`, `muster health` and `muster job`.
 #include <iostream>
 #include <vector>
 
@@ -83,6 +83,13 @@ absl::Status RunStatus(const ClientArguments& arguments) {
   PrintStalls(status);
   std::cout << '\n';
   PrintJobs(status);
+  return absl::OkStatus();
+}
+
+absl::Status RunHealth(const ClientArguments& arguments) {
+  MUSTER_ASSIGN_OR_RETURN(const auto client, ClusterClient::Connect(arguments.coordinator));
+  MUSTER_RETURN_IF_ERROR(client.CheckHealth());
+  std::cout << "serving\n";
   return absl::OkStatus();
 }
 

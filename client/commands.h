@@ -51,6 +51,7 @@ struct ClientArguments {
 };
 
 absl::Status RunStatus(const ClientArguments& arguments);
+absl::Status RunHealth(const ClientArguments& arguments);
 absl::Status RunJobList(const ClientArguments& arguments);
 absl::Status RunJobWatch(const ClientArguments& arguments);
 absl::Status RunJobCancel(const ClientArguments& arguments);

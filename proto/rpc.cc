@@ -1,9 +1,11 @@
 #include "proto/rpc.h"
 
+#include <chrono>
 #include <mutex>
 #include <utility>
 
 #include <absl/synchronization/mutex.h>
+#include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
@@ -81,6 +83,9 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator,
   for (const auto& [name, value] : SharedChannelArguments()) arguments.SetInt(name, value);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  // Despite its name, how long an attempt may take. At 20 s, one to an address that has gone would
+  // outlast the lease that the coordinator grants at its new one.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);
   arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
@@ -95,6 +100,17 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator,
   return rpc::CreateCustomChannelWithInterceptors("dns:///" + coordinator.ToString(),
                                                   Transport(credentials), arguments,
                                                   std::move(interceptors));
+}
+
+bool AwaitConnection(grpc::Channel& channel, const std::function<bool()>& give_up) {
+  constexpr std::chrono::milliseconds kLook(100);
+  constexpr int kLooksPerReset = 20;
+  for (int looks = 1; !channel.WaitForConnected(std::chrono::system_clock::now() + kLook);
+       ++looks) {
+    if (give_up()) return false;
+    if (looks % kLooksPerReset == 0) rpc::ChannelResetConnectionBackoff(&channel);
+  }
+  return true;
 }
 
 void WatchCertificates(const std::string& certificate, const std::string& key,

@@ -1,6 +1,7 @@
 // What the users of gRPC share: connections and status codes.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -38,6 +39,11 @@ void TurnOffDeadlockDetection();
 // The caller has passed the credentials through CheckCredentials.
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator,
                                            const Credentials& credentials = {});
+
+// Returns false if `give_up`, which is asked ten times a second, says so first. Keeps looking up
+// the coordinator's name: after a few failures, gRPC itself would wait up to two minutes between
+// tries.
+bool AwaitConnection(grpc::Channel& channel, const std::function<bool()>& give_up);
 
 // Has new connections use these PEM files as they change. The pair, or the authority, may be empty.
 void WatchCertificates(const std::string& certificate, const std::string& key,

@@ -1,4 +1,4 @@
-// `status` and `job`.
+// `status`, `health` and `job`.
 #pragma once
 
 #include <string>
@@ -18,6 +18,7 @@ inline void AddClientCommands(CLI::App& muster, Action& action) {
   const auto add = ClientCommandAdder(action);
   const Command status =
       add(muster, "status", "Show a cluster's workers, worlds and jobs", RunStatus);
+  add(muster, "health", "Succeed if the coordinator is serving; needs no token", RunHealth);
   CLI::App& job = *muster.add_subcommand("job", "Manage a cluster's jobs")->require_subcommand(1);
   const Command list = add(job, "list", "List the jobs", RunJobList);
   const Command watch = add(job, "watch", "Follow a job to its end", RunJobWatch);
