@@ -14,6 +14,10 @@ muster_library(muster_data
     feature_windows.cc
     input_file.cc
     load.cc
+    memory/arrow_columns.cc
+    memory/column.cc
+    memory/memory_file.cc
+    memory/memory_table.cc
     memory_budget.cc
     notes.cc
     open_file.cc
@@ -33,6 +37,7 @@ muster_library(muster_data
     text/row_parser.cc
     text/text_file.cc
     times.cc
+    typed_cells.cc
   PUBLIC muster_comm absl::flat_hash_map
   PRIVATE Arrow::arrow_shared Parquet::parquet_shared FastFloat::fast_float hwy::hwy_contrib
           TBB::tbb)

@@ -26,6 +26,9 @@ absl::StatusOr<ColumnRoles> AssignRoles(const Header& header, const DataSource& 
 // Makes the features those of `base`, in its order and with its encodings and classes.
 absl::Status FollowBase(const TableSchema& base, const Header& header, ColumnRoles& roles);
 
+// Whether a column is an unnamed index that pandas has handed to Arrow, and so no data.
+inline bool IsFrameIndex(const std::string& name) { return name.starts_with("__index_level_"); }
+
 // The header that a sparse table would have as a dense one: the label, then each index.
 Header SparseHeader(int64_t num_indices);
 

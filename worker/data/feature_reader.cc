@@ -33,12 +33,25 @@ absl::StatusOr<FeatureReader> FeatureReader::Open(const std::vector<std::string>
     return schema.label_column < 0 ||
            !MatchColumns(schema, header, std::array{Column{schema.label_column}}).ok();
   };
-  MUSTER_ASSIGN_OR_RETURN(Table table,
-                          Table::Open(FindDataFiles(paths, DataRoots::Anywhere()), options));
+  return Of(Table::Open(FindDataFiles(paths, DataRoots::Anywhere()), options), schema);
+}
+
+absl::StatusOr<FeatureReader> FeatureReader::Open(const MemoryTable& rows,
+                                                  const TableSchema& schema) {
+  return Of(Table::Open(rows, {}), schema);
+}
+
+absl::StatusOr<FeatureReader> FeatureReader::Of(absl::StatusOr<Table> opened,
+                                                const TableSchema& schema) {
+  MUSTER_ASSIGN_OR_RETURN(Table table, std::move(opened));
   MUSTER_RETURN_IF_ERROR(table.Match(schema, FeatureColumns(schema)));
   MUSTER_RETURN_IF_ERROR(table.Index());
   return FeatureReader(std::make_unique<State>(std::move(table), schema));
 }
+
+int64_t FeatureReader::num_rows() const { return state_->table.num_rows(); }
+
+int64_t FeatureReader::FirstRowOf(size_t batch) const { return state_->windows.FirstRowOf(batch); }
 
 std::vector<std::string> FeatureReader::files() const {
   std::vector<std::string> paths;

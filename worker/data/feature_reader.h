@@ -1,4 +1,4 @@
-// The features of a model's schema, streamed from files of any format.
+// The features of a model's schema, streamed from files of any format or from memory.
 #pragma once
 
 #include <cstddef>
@@ -13,6 +13,9 @@
 #include "worker/data/dataset.h"
 
 namespace muster {
+
+class Table;
+struct MemoryTable;
 
 // Consecutive rows as trees compare them: numbers, times and category codes. Feature f of row r is
 // values[f * stride + r]. It is NaN if missing or an unknown word, and 0 if a LibSVM line omits it.
@@ -31,8 +34,13 @@ class FeatureReader {
   static absl::StatusOr<FeatureReader> Open(const std::vector<std::string>& paths,
                                             const TableSchema& schema);
 
+  // `rows` must outlive the reader too.
+  static absl::StatusOr<FeatureReader> Open(const MemoryTable& rows, const TableSchema& schema);
+
   FeatureReader(FeatureReader&&) noexcept;
   ~FeatureReader();
+
+  int64_t num_rows() const;
 
   // With folders and patterns expanded.
   std::vector<std::string> files() const;
@@ -40,12 +48,16 @@ class FeatureReader {
   // Moves to the next window and returns its number of batches, which is 0 after the last row.
   absl::StatusOr<size_t> NextWindow();
 
+  // Counted from the first row of the first window.
+  int64_t FirstRowOf(size_t batch) const;
+
   // The batch is valid during the call. Safe from several threads at once.
   void VisitBatch(size_t index, const std::function<void(const FeatureBatch&)>& visit) const;
 
  private:
   struct State;
 
+  static absl::StatusOr<FeatureReader> Of(absl::StatusOr<Table> opened, const TableSchema& schema);
   explicit FeatureReader(std::unique_ptr<State> state);
 
   std::unique_ptr<State> state_;

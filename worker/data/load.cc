@@ -10,6 +10,7 @@
 #include "common/status.h"
 #include "worker/data/columns.h"
 #include "worker/data/feature_windows.h"
+#include "worker/data/memory/memory_table.h"
 #include "worker/data/memory_budget.h"
 #include "worker/data/notes.h"
 #include "worker/data/queries.h"
@@ -89,6 +90,19 @@ absl::Status AddBaseScores(const BaseModel& base, const Table& table,
   return table.Agree(fault);
 }
 
+// The roles that `source` gives, and those that a table in memory gives its own columns.
+absl::StatusOr<ColumnRoles> RolesOf(const Header& header, DataSource source) {
+  if (source.tables.empty()) return AssignRoles(header, source);
+  const MemoryTable& table = *source.tables[0];
+  if (table.label) source.label = table.LabelColumn();
+  MUSTER_ASSIGN_OR_RETURN(ColumnRoles roles, AssignRoles(header, source));
+  for (int i = 0; i < std::ssize(table.columns); ++i) {
+    if (table.columns[i]->traits().is_categorical) roles.categorical_columns.push_back(i);
+  }
+  std::ranges::sort(roles.categorical_columns);
+  return roles;
+}
+
 class Loader {
  public:
   Loader(const DataSource& source, const LoadOptions& options, const Peers& peers)
@@ -108,6 +122,7 @@ class Loader {
       MUSTER_RETURN_IF_ERROR(Index(table));
       MUSTER_RETURN_IF_ERROR(CheckFits(table, peers_.size()));
       valid_rows_ += table.num_rows();
+      ++num_valid_sets_;
     }
     MUSTER_RETURN_IF_ERROR(LoadTrainingSet(train));
     for (const Table& table : valid) {
@@ -145,7 +160,11 @@ class Loader {
   // The label, and any weight and query id.
   std::vector<Column> Targets(const Table& table, bool has_query_files) const {
     std::vector<Column> targets = {{data_.schema.label_column, LabelContent(options_.label_kind)}};
-    if (weight_column_) targets.push_back({*weight_column_, Content::kWeight});
+    const MemoryTable* const memory = table.memory();
+    if (weight_column_ && !(memory && memory->weight)) {
+      targets.push_back({*weight_column_, Content::kWeight});
+    }
+    if (memory && (memory->query || memory->sparse)) return targets;
     if (ranks_rows() && !has_query_files && (query_column_ || table.is_sparse())) {
       targets.push_back({query_column_.value_or(0), Content::kKey});
     }
@@ -153,6 +172,9 @@ class Loader {
   }
 
   absl::Status Match(Table& table) const {
+    if (const MemoryTable* memory = table.memory(); memory && memory->sparse && !memory->label) {
+      return InvalidArgument("%s is sparse, and needs its labels beside it", memory->name);
+    }
     std::vector<Column> needed = FeatureColumns(data_.schema);
     std::ranges::copy(Targets(table, false), std::back_inserter(needed));
     return table.Match(data_.schema, needed);
@@ -164,7 +186,9 @@ class Loader {
     names.insert(names.end(), source_.ignore.begin(), source_.ignore.end());
     names.insert(names.end(), source_.categorical.begin(), source_.categorical.end());
     std::erase_if(names, [](const std::string& name) { return ParseCell(name).has_value(); });
-    MUSTER_ASSIGN_OR_RETURN(Table train, Open(source_.train));
+    MUSTER_ASSIGN_OR_RETURN(Table train, source_.tables.empty()
+                                             ? Open(source_.train)
+                                             : Table::Open(*source_.tables[0], table_options_));
     MUSTER_ASSIGN_OR_RETURN(const Table::Part* first, train.FirstWithColumns());
     MUSTER_ASSIGN_OR_RETURN(const Header header,
                             train.is_sparse() ? FindSparseHeader(train) : first->reader->header());
@@ -185,7 +209,7 @@ class Loader {
   }
 
   absl::Status ChooseColumns(const Header& header) {
-    MUSTER_ASSIGN_OR_RETURN(ColumnRoles roles, AssignRoles(header, source_));
+    MUSTER_ASSIGN_OR_RETURN(ColumnRoles roles, RolesOf(header, source_));
     if (options_.base) {
       MUSTER_RETURN_IF_ERROR(Annotate(FollowBase(options_.base->schema, header, roles),
                                       "to continue from the base model"));
@@ -203,6 +227,10 @@ class Loader {
     std::vector<Table> tables;
     for (const std::string& path : source_.valid) {
       MUSTER_ASSIGN_OR_RETURN(Table table, Open({path}));
+      MUSTER_RETURN_IF_ERROR(Match(tables.emplace_back(std::move(table))));
+    }
+    for (size_t i = 1; i < source_.tables.size(); ++i) {
+      MUSTER_ASSIGN_OR_RETURN(Table table, Table::Open(*source_.tables[i], table_options_));
       MUSTER_RETURN_IF_ERROR(Match(tables.emplace_back(std::move(table))));
     }
     return tables;
@@ -287,8 +315,7 @@ class Loader {
     size_.num_outputs = num_outputs();
     const int row_doubles = 1 + weight_column_.has_value() + (options_.base ? num_outputs() : 0);
     const double rows = size_.rows + 1.0 * valid_rows_ / peers_.size();
-    const double feature_bytes =
-        sizeof(FeatureBins) + sizeof(BinColumn) * (1 + source_.valid.size());
+    const double feature_bytes = sizeof(FeatureBins) + sizeof(BinColumn) * (1 + num_valid_sets_);
     return memory_.Check(rows * (row_bytes_ + row_doubles * sizeof(double)) +
                              feature_bytes * data_.features.size() +
                              size_.total_bins * sizeof(double) + options_.training_bytes(size_),
@@ -298,6 +325,10 @@ class Loader {
   // Nothing if no queries are needed, or if a column gives them.
   absl::StatusOr<std::optional<Queries>> QueriesFromFiles(const Table& table) const {
     if (!ranks_rows() || (query_column_ && !table.is_sparse())) return std::nullopt;
+    if (const MemoryTable* memory = table.memory()) {
+      if (memory->query) return std::nullopt;
+      return InvalidArgument("ranking needs queries, but %s has none", memory->name);
+    }
     MUSTER_ASSIGN_OR_RETURN(const SideValues sizes, ReadQueryFiles(table, table_options_));
     if (sizes) return Queries::OfSizes(*sizes);
     MUSTER_ASSIGN_OR_RETURN(const Table::Part* first, table.FirstWithColumns());
@@ -314,15 +345,17 @@ class Loader {
           slice.classes.Settle(table, options_, data_.schema, slice.shard.labels));
       if (data_.valid.empty()) data_.notes.push_back(DescribeClasses(data_.schema.class_names));
     }
+    if (table.memory()) MUSTER_RETURN_IF_ERROR(slice.ReadBeside(*table.memory()));
+    MUSTER_ASSIGN_OR_RETURN(const int num_scores, ScoreSlice(slice));
     if (ranks_rows() && !queries) {
       MUSTER_ASSIGN_OR_RETURN(queries, Queries::OfKeys(slice));
     }
     if (queries) rows = queries->Whole(rows);
-    MUSTER_ASSIGN_OR_RETURN(Shard shard,
-                            Reshard(std::move(slice.shard), rows, data_.features, peers_));
+    MUSTER_ASSIGN_OR_RETURN(
+        Shard shard, Reshard(std::move(slice.shard), num_scores, rows, data_.features, peers_));
     if (queries) shard.query_starts = queries->StartsIn(rows);
     MUSTER_ASSIGN_OR_RETURN(const bool has_weight_files, AddWeights(table, shard));
-    MUSTER_ASSIGN_OR_RETURN(const bool has_init_files, AddInitialScores(table, shard));
+    MUSTER_ASSIGN_OR_RETURN(const bool has_init_files, AddInitFiles(table, shard));
     data_.notes.push_back(absl::StrFormat(
         "%s%s: %d rows%s%s%s", table.parts()[0].file.path,
         table.parts().size() > 1 ? absl::StrFormat(" and %d more", table.parts().size() - 1) : "",
@@ -334,36 +367,55 @@ class Loader {
 
   // Returns whether they came from side files.
   absl::StatusOr<bool> AddWeights(const Table& table, Shard& shard) const {
-    SideValues weights;
-    if (!weight_column_) {
+    const bool has_own = weight_column_ || (table.memory() && table.memory()->weight);
+    if (!has_own) {
+      if (table.memory()) return false;
       MUSTER_ASSIGN_OR_RETURN(
-          weights, ReadWeightFiles(table, {shard.first_row, shard.num_rows}, table_options_));
+          SideValues weights,
+          ReadWeightFiles(table, {shard.first_row, shard.num_rows}, table_options_));
       if (!weights) return false;
       shard.weights = *std::move(weights);
     }
     const bool some_row_counts = std::ranges::count(shard.weights, 0) < shard.num_rows;
     MUSTER_ASSIGN_OR_RETURN(const std::vector<char> votes,
                             peers_.Gather(std::vector<char>(some_row_counts ? 1 : 0)));
-    if (!votes.empty()) return !weight_column_;
+    if (!votes.empty()) return !has_own;
     return InvalidArgument("%s: every row's weight is zero", table.parts()[0].file.path);
   }
 
-  // Returns whether some came from side files.
-  absl::StatusOr<bool> AddInitialScores(const Table& table, Shard& shard) {
-    MUSTER_ASSIGN_OR_RETURN(
-        SideValues scores,
-        ReadInitFiles(table, {shard.first_row, shard.num_rows}, num_outputs(), table_options_));
-    const bool has_files = scores.has_value();
-    data_.has_initial_scores |= has_files || options_.base;
-    if (has_files) shard.initial_scores = *std::move(scores);
-    if (!options_.base) return has_files;
+  // Adds any base model's scores to those that the slice has. Returns how many a row then has.
+  absl::StatusOr<int> ScoreSlice(Slice& slice) {
+    const MemoryTable* const memory = slice.table.memory();
+    const int given = memory ? static_cast<int>(memory->initial_scores.size()) : 0;
+    if (given == 0 && !options_.base) return 0;
+    data_.has_initial_scores = true;
+    if (given > 0 && given != num_outputs()) {
+      return InvalidArgument("%s has %d initial scores a row, but this job has %d outputs",
+                             memory->name, given, num_outputs());
+    }
+    if (!options_.base) return given;
     if (options_.base->num_outputs != num_outputs()) {
       return InvalidArgument("the base model has %d outputs, but this job has %d",
                              options_.base->num_outputs, num_outputs());
     }
-    shard.initial_scores.resize(shard.num_rows * num_outputs());
-    MUSTER_RETURN_IF_ERROR(AddBaseScores(*options_.base, table, features_->columns(), shard));
-    return has_files;
+    slice.shard.initial_scores.resize(slice.shard.num_rows * num_outputs());
+    MUSTER_RETURN_IF_ERROR(
+        AddBaseScores(*options_.base, slice.table, features_->columns(), slice.shard));
+    return num_outputs();
+  }
+
+  // Returns whether there are any.
+  absl::StatusOr<bool> AddInitFiles(const Table& table, Shard& shard) {
+    if (table.memory()) return false;
+    MUSTER_ASSIGN_OR_RETURN(
+        SideValues scores,
+        ReadInitFiles(table, {shard.first_row, shard.num_rows}, num_outputs(), table_options_));
+    if (!scores) return false;
+    data_.has_initial_scores = true;
+    for (size_t i = 0; i < shard.initial_scores.size(); ++i)
+      (*scores)[i] += shard.initial_scores[i];
+    shard.initial_scores = *std::move(scores);
+    return true;
   }
 
   const DataSource& source_;
@@ -376,6 +428,7 @@ class Loader {
   std::vector<int> categorical_columns_;
   bool last_may_be_padding_ = false;
   std::optional<EncodedFeatures> features_;
+  int num_valid_sets_ = 0;
   int64_t valid_rows_ = 0;
   ShardSize size_;
   double row_bytes_ = 0;  // Of bins.

@@ -1,4 +1,4 @@
-// Files to binned shards.
+// Files, or rows in memory, to binned shards.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +16,8 @@
 
 namespace muster {
 
+struct MemoryTable;
+
 // Columns are given by header name or by position from 0.
 struct DataSource {
   std::vector<std::string> train;  // Files, folders and patterns that together are one table.
@@ -25,6 +27,10 @@ struct DataSource {
   std::vector<std::string> ignore;
   std::vector<std::string> categorical;  // Columns of words are categorical without being listed.
   std::string query;  // Equal in the consecutive rows of a query. Empty for `.query` files.
+  // In place of `train` and `valid`: this rank's own rows of the training set, and then of each
+  // validation set. A set is all ranks' rows in rank order. What the first has beside its columns
+  // needs no `label`, `weight` or `query`.
+  std::vector<const MemoryTable*> tables;
 };
 
 enum class LabelKind {
@@ -87,9 +93,10 @@ struct LoadOptions {
 };
 
 // Called by every rank of `world`, a host communicator, with the same arguments but for
-// `row_block`. Uses the caller's oneTBB arena. Schema, bins and errors do not depend on the number
-// of ranks or threads: a fault in the input is INVALID_ARGUMENT (or NOT_FOUND) on every rank, and
-// names the first file, line and column at fault. A job too large for memory is RESOURCE_EXHAUSTED.
+// `row_block` and the rows in `tables`. Uses the caller's oneTBB arena. Schema, bins and errors do
+// not depend on the number of ranks or threads: a fault in the input is INVALID_ARGUMENT (or
+// NOT_FOUND) on every rank, and names the first file, line and column at fault. A job too large for
+// memory is RESOURCE_EXHAUSTED.
 absl::StatusOr<Dataset> LoadDataset(const DataSource& source, const LoadOptions& options,
                                     Communicator& world);
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <type_traits>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <arrow/util/decimal.h>
 #include <arrow/util/float16.h>
@@ -12,20 +11,19 @@
 
 #include "common/status.h"
 #include "worker/data/times.h"
+#include "worker/data/typed_cells.h"
 
 namespace muster {
 namespace {
 
 constexpr int64_t kBatchRows = 8192;
-constexpr int64_t kNanosecondsPerSecond = 1'000'000'000;
-constexpr int64_t kSecondsPerDay = 86400;
 
 int64_t TicksPerSecond(parquet::LogicalType::TimeUnit::unit unit) {
   if (unit == parquet::LogicalType::TimeUnit::MILLIS) return 1000;
   return unit == parquet::LogicalType::TimeUnit::MICROS ? 1'000'000 : kNanosecondsPerSecond;
 }
 
-// Gives each cell the value that the same cell has in a text file.
+// Passes each cell to TypedCells as what its logical type means.
 class Converter {
  public:
   Converter(const parquet::ColumnDescriptor& descriptor, const Column& column)
@@ -57,15 +55,12 @@ class Converter {
   bool is_supported() const { return meaning_ != kUnsupported; }
   bool holds_times() const { return meaning_ == kDays || meaning_ == kTicks; }
   const Vocabulary& words() const { return cells_.words(); }
-  // Why the last cell was refused.
-  const std::string& objection() const { return objection_; }
+  const std::string& objection() const { return cells_.objection(); }
 
-  std::optional<double> Null() { return Number(kMissing); }
+  std::optional<double> Null() { return cells_.Null(); }
 
-  std::optional<double> operator()(bool flag) { return Number(flag); }
-  std::optional<double> operator()(double number) {
-    return Number(std::isnan(number) ? kMissing : number);
-  }
+  std::optional<double> operator()(bool flag) { return cells_.Number(flag); }
+  std::optional<double> operator()(double number) { return cells_.Number(number); }
 
   template <std::signed_integral Integer>
   std::optional<double> operator()(Integer integer) {
@@ -73,69 +68,38 @@ class Converter {
       case kDecimal:
         return Decimal(integer);
       case kDays:
-        return Time(static_cast<double>(integer) * kSecondsPerDay);
-      case kTicks: {
-        const int64_t rest = (integer % ticks_ + ticks_) % ticks_;
-        const int64_t seconds = integer / ticks_ - (integer < 0 && rest > 0);
-        return Time(JoinSeconds(seconds, rest * (kNanosecondsPerSecond / ticks_)));
-      }
+        return cells_.Days(integer);
+      case kTicks:
+        return cells_.Ticks(integer, ticks_);
       default:
-        return is_unsigned_ ? Whole(static_cast<std::make_unsigned_t<Integer>>(integer))
-                            : Whole(integer);
+        return is_unsigned_ ? cells_.Whole(static_cast<std::make_unsigned_t<Integer>>(integer))
+                            : cells_.Whole(integer);
     }
   }
 
   std::optional<double> operator()(const parquet::Int96& stamp) {
     const uint64_t nanoseconds = uint64_t{stamp.value[1]} << 32 | stamp.value[0];
     const int64_t days = stamp.value[2] - parquet::kJulianToUnixEpochDays;
-    return Time(JoinSeconds(
+    return cells_.Time(JoinSeconds(
         days * kSecondsPerDay + static_cast<int64_t>(nanoseconds / kNanosecondsPerSecond),
         nanoseconds % kNanosecondsPerSecond));
   }
 
   std::optional<double> operator()(parquet::ByteArray bytes) {
     if (meaning_ == kDecimal) return Decimal(bytes.ptr, bytes.len);
-    const absl::string_view text =
-        absl::StripAsciiWhitespace({reinterpret_cast<const char*>(bytes.ptr), bytes.len});
-    return Text({text.data(), text.size()});
+    return cells_.Text({reinterpret_cast<const char*>(bytes.ptr), bytes.len});
   }
 
   std::optional<double> operator()(parquet::FixedLenByteArray bytes) {
     if (meaning_ == kDecimal) return Decimal(bytes.ptr, length_);
     if (meaning_ == kHalf)
       return (*this)(arrow::util::Float16::FromLittleEndian(bytes.ptr).ToDouble());
-    return Text("0x" + absl::BytesToHexString({reinterpret_cast<const char*>(bytes.ptr),
-                                               static_cast<size_t>(length_)}));
+    return cells_.Text("0x" + absl::BytesToHexString({reinterpret_cast<const char*>(bytes.ptr),
+                                                      static_cast<size_t>(length_)}));
   }
 
  private:
   enum Meaning { kPlain, kDecimal, kDays, kTicks, kHalf, kUnsupported };
-
-  std::optional<double> Number(double number) {
-    if (cells_.keeps_numbers()) return number;
-    const std::optional<double> value = cells_.FromNumber(number);
-    if (!value) objection_ = cells_.Objection(FormatNumber(number));
-    return value;
-  }
-
-  std::optional<double> Text(std::string_view text) {
-    const std::optional<double> value = cells_.FromText(text);
-    if (!value) objection_ = cells_.Objection(text);
-    return value;
-  }
-
-  std::optional<double> Time(double seconds) {
-    const std::optional<double> value = cells_.FromTime(seconds);
-    if (!value) objection_ = "a date or time is not a number";
-    return value;
-  }
-
-  template <typename Integer>
-  std::optional<double> Whole(Integer integer) {
-    const auto number = static_cast<double>(integer);
-    if (cells_.keeps_numbers() || std::abs(number) < kExactBound) return Number(number);
-    return Text(std::to_string(integer));
-  }
 
   std::optional<double> Decimal(int64_t unscaled) {
     // A quotient of two exact doubles is rounded once, as parsing rounds.
@@ -143,9 +107,9 @@ class Converter {
     if (std::abs(static_cast<double>(unscaled)) < kExactBound && scale_ <= kExactPowers) {
       double divisor = 1;
       for (int i = 0; i < scale_; ++i) divisor *= 10;
-      return Number(unscaled / divisor);
+      return cells_.Number(unscaled / divisor);
     }
-    return Text(arrow::Decimal256(unscaled).ToString(scale_));
+    return cells_.Text(arrow::Decimal256(unscaled).ToString(scale_));
   }
 
   std::optional<double> Decimal(const uint8_t* big_endian, int length) {
@@ -153,16 +117,16 @@ class Converter {
         arrow::Decimal256::FromBigEndian(big_endian, length);
     if (!unscaled.ok()) throw parquet::ParquetException(unscaled.status().message());
     const auto low = static_cast<int64_t>(unscaled->low_bits());
-    return *unscaled == arrow::Decimal256(low) ? Decimal(low) : Text(unscaled->ToString(scale_));
+    return *unscaled == arrow::Decimal256(low) ? Decimal(low)
+                                               : cells_.Text(unscaled->ToString(scale_));
   }
 
-  CellReader cells_;
+  TypedCells cells_;
   Meaning meaning_ = kPlain;
   bool is_unsigned_ = false;
   int length_;
   int scale_ = 0;
   int64_t ticks_ = 1;  // Per second.
-  std::string objection_;
 };
 
 template <typename Type>
@@ -222,8 +186,7 @@ Fault DecodeColumn(parquet::ColumnReader& reader, const Column& column, const Bl
     }
   }
   const std::string name = reader.descr()->logical_type()->ToString();
-  return {InvalidArgument("the type %s is not supported; --ignore leaves a column out of training",
-                          name.substr(0, name.find('('))),
+  return {absl::InvalidArgumentError(UnsupportedType(name.substr(0, name.find('(')))),
           block.first_row};
 }
 

@@ -7,6 +7,7 @@
 
 #include "common/status.h"
 #include "worker/data/column_builder.h"
+#include "worker/data/memory/memory_table.h"
 #include "worker/data/packing.h"
 #include "worker/data/sparse_reader.h"
 
@@ -105,7 +106,7 @@ class Resharder {
 
 Slice::Slice(const Table& table, std::vector<Column> targets)
     : table(table),
-      rows(RowSet::Part(table.num_rows(), table.peers().rank(), table.peers().size())),
+      rows(table.own_rows()),
       targets(std::move(targets)),
       shard{.first_row = rows.begin(), .num_rows = rows.size(), .table_rows = table.num_rows()} {
   shard.labels.resize(rows.size());
@@ -151,8 +152,27 @@ absl::Status Slice::Read(std::span<const Column> features, std::span<const Featu
   return absl::OkStatus();
 }
 
-absl::StatusOr<Shard> Reshard(Shard slice, const RowSet& wanted, std::span<const FeatureBins> bins,
-                              const Peers& peers) {
+absl::Status Slice::ReadBeside(const MemoryTable& memory) {
+  Fault fault;
+  const auto append = [&](const MemoryColumn& column, Content content, std::vector<double>& out) {
+    if (!fault.status.ok()) return;
+    out.resize(out.size() + rows.size());
+    TypedCells cells({.content = content});
+    const int64_t count =
+        column.Read(rows, rows.begin(), cells, std::span(out).last(rows.size()).data());
+    if (count == rows.size()) return;
+    fault = {InvalidArgument("%s: %s", table.Place(rows[count]), cells.objection()), rows[count]};
+  };
+  if (memory.weight) append(*memory.weight, Content::kWeight, shard.weights = {});
+  if (memory.query) append(*memory.query, Content::kKey, query_keys = {});
+  for (const SharedColumn& scores : memory.initial_scores) {
+    append(*scores, Content::kScore, shard.initial_scores);
+  }
+  return table.Agree(fault);
+}
+
+absl::StatusOr<Shard> Reshard(Shard slice, int num_scores, const RowSet& wanted,
+                              std::span<const FeatureBins> bins, const Peers& peers) {
   using Ranges = Resharder::Ranges;
   MUSTER_ASSIGN_OR_RETURN(
       std::vector<Ranges> ranges,
@@ -165,6 +185,14 @@ absl::StatusOr<Shard> Reshard(Shard slice, const RowSet& wanted, std::span<const
   const Resharder resharder(std::move(ranges), peers);
   MUSTER_RETURN_IF_ERROR(resharder.MoveNumbers(slice.labels));
   MUSTER_RETURN_IF_ERROR(resharder.MoveNumbers(slice.weights));
+  std::vector<double> scores;
+  for (int output = 0; output < num_scores; ++output) {
+    const auto first = slice.initial_scores.begin() + output * slice.num_rows;
+    std::vector<double> own(first, first + slice.num_rows);
+    MUSTER_RETURN_IF_ERROR(resharder.MoveNumbers(own));
+    scores.insert(scores.end(), own.begin(), own.end());
+  }
+  slice.initial_scores = std::move(scores);
   for (int round = 0; round < kReshardRounds; ++round) {
     const RowSet part = RowSet::Part(std::ssize(bins), round, kReshardRounds);
     MUSTER_RETURN_IF_ERROR(

@@ -24,6 +24,10 @@ struct Slice {
   // Called by every rank.
   absl::Status Read(std::span<const Column> features, std::span<const FeatureBins> bins);
 
+  // Called by every rank. Reads the weights, query ids and initial scores that are beside the
+  // columns of a table in memory.
+  absl::Status ReadBeside(const MemoryTable& memory);
+
   const Table& table;
   const RowSet rows;
   const std::vector<Column> targets;
@@ -33,7 +37,8 @@ struct Slice {
 };
 
 // Called by every rank. Moves rows between the ranks' slices, to give this one the range `wanted`.
-absl::StatusOr<Shard> Reshard(Shard slice, const RowSet& wanted, std::span<const FeatureBins> bins,
-                              const Peers& peers);
+// Each row has `num_scores` initial scores, which may be 0.
+absl::StatusOr<Shard> Reshard(Shard slice, int num_scores, const RowSet& wanted,
+                              std::span<const FeatureBins> bins, const Peers& peers);
 
 }  // namespace muster

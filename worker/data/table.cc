@@ -12,9 +12,24 @@
 #include "common/status.h"
 #include "worker/data/columns.h"
 #include "worker/data/compressed_text.h"
+#include "worker/data/memory/memory_table.h"
 #include "worker/data/open_file.h"
 
 namespace muster {
+namespace {
+
+absl::Status CheckAlike(const MemoryTable& table, const Peers& peers) {
+  if (peers.size() == 1) return absl::OkStatus();
+  const std::vector<std::string> mine = table.Describe();
+  MUSTER_ASSIGN_OR_RETURN(const std::vector<std::string> rank_0s,
+                          peers.Gather(peers.rank() == 0 ? mine : std::vector<std::string>()));
+  const auto [own, expected] = std::ranges::mismatch(mine, rank_0s);
+  if (own == mine.end()) return peers.FirstError(absl::OkStatus());
+  return peers.FirstError(InvalidArgument("%s: rank %d has %s where rank 0 has %s", table.name,
+                                          peers.rank(), *own, *expected));
+}
+
+}  // namespace
 
 absl::StatusOr<Table> Table::Open(const absl::StatusOr<std::vector<InputFile>>& files,
                                   const TableOptions& options) {
@@ -29,6 +44,33 @@ absl::StatusOr<Table> Table::Open(const absl::StatusOr<std::vector<InputFile>>& 
     return absl::OkStatus();
   }));
   MUSTER_RETURN_IF_ERROR(table.CheckOneKindOfFile());
+  return table;
+}
+
+absl::StatusOr<Table> Table::Open(const MemoryTable& mine, const TableOptions& options) {
+  const Peers& peers = options.peers;
+  const auto name = [&](int rank) {
+    return peers.size() > 1 ? absl::StrFormat("%s of rank %d", mine.name, rank) : mine.name;
+  };
+  MUSTER_RETURN_IF_ERROR(peers.FirstError(Annotate(mine.Check(), name(peers.rank()))));
+  MUSTER_RETURN_IF_ERROR(CheckAlike(mine, peers));
+  struct Size {
+    int64_t rows;
+    int64_t entries;
+  };
+  const Size own{mine.num_rows, mine.sparse ? mine.sparse->starts.back() : 0};
+  MUSTER_ASSIGN_OR_RETURN(const std::vector<Size> sizes, peers.Gather(std::vector{own}));
+  Table table(options);
+  table.memory_ = &mine;
+  table.is_sparse_ = mine.sparse.has_value();
+  table.num_indices_ = mine.sparse ? mine.sparse->width : 0;
+  for (int rank = 0; rank < peers.size(); ++rank) {
+    table.num_entries_ += sizes[rank].entries;
+    table.parts_.push_back({{.path = name(rank)},
+                            rank == peers.rank()
+                                ? OpenMemoryTable(mine, name(rank))
+                                : OpenRemoteTable(mine.MakeHeader(), sizes[rank].rows)});
+  }
   return table;
 }
 
@@ -100,13 +142,22 @@ absl::StatusOr<const Table::Part*> Table::FirstWithColumns() const {
 
 absl::Status Table::NoRows() const {
   return InvalidArgument("%s has no rows%s", parts_[0].file.path,
-                         parts_.size() > 1 ? ", nor has any file after it" : "");
+                         parts_.size() == 1 ? ""
+                         : memory_          ? ", nor has that of any other rank"
+                                            : ", nor has any file after it");
 }
 
 absl::Status Table::Match(const TableSchema& schema, std::span<const Column> needed) {
   MUSTER_ASSIGN_OR_RETURN(const Part* first, FirstWithColumns());
+  if (memory_) {
+    const absl::StatusOr<std::vector<int>> positions = memory_->Match(schema, needed);
+    MUSTER_RETURN_IF_ERROR(Annotate(positions.status(), memory_->name));
+    for (Part& part : parts_) part.positions = *positions;
+    if (!is_sparse_) return absl::OkStatus();
+  }
   if (is_sparse_) {
     if (std::ranges::count(needed, Content::kWeight, &Column::content) > 0) {
+      if (memory_) return InvalidArgument("%s is sparse, and has no weight column", memory_->name);
       return InvalidArgument("%s is LibSVM, which has no weight column; use a %s file",
                              first->file.path, kWeightSuffix);
     }
@@ -149,6 +200,13 @@ absl::Status Table::Index() {
     }
   }
   return absl::OkStatus();
+}
+
+RowSet Table::own_rows() const {
+  if (!memory_) return RowSet::Part(num_rows_, peers().rank(), peers().size());
+  int64_t first = 0;
+  for (int rank = 0; rank < peers().rank(); ++rank) first += parts_[rank].num_rows;
+  return {first, memory_->num_rows};
 }
 
 std::string Table::Place(int64_t row, std::optional<int> position) const {

@@ -1,4 +1,4 @@
-// Files read as one table, by one process or by several ranks.
+// Files, or rows in memory, read as one table by one process or by several ranks.
 #pragma once
 
 #include <functional>
@@ -16,6 +16,8 @@
 #include "worker/data/table_file.h"
 
 namespace muster {
+
+struct MemoryTable;
 
 struct TableOptions {
   Peers peers;
@@ -39,6 +41,10 @@ class Table {
   static absl::StatusOr<Table> Open(const absl::StatusOr<std::vector<InputFile>>& files,
                                     const TableOptions& options);
 
+  // The rows that each rank holds, end to end in rank order. A rank can read only its own, which
+  // must outlive the table.
+  static absl::StatusOr<Table> Open(const MemoryTable& mine, const TableOptions& options);
+
   // Makes column positions those of `schema`. Fails if a file lacks one of the `needed` columns.
   // In a sparse table, index i is the schema's column i, not counting the label.
   absl::Status Match(const TableSchema& schema, std::span<const Column> needed);
@@ -48,7 +54,9 @@ class Table {
 
   std::span<const Part> parts() const { return parts_; }
   const Peers& peers() const { return options_.peers; }
-  // Whether the files are LibSVM, which SparseReader reads.
+  // Null for files.
+  const MemoryTable* memory() const { return memory_; }
+  // Whether it is LibSVM or a sparse matrix, which SparseReader reads.
   bool is_sparse() const { return is_sparse_; }
 
   // Fails with NoRows() if every file is empty.
@@ -58,6 +66,9 @@ class Table {
   // The rest is for after Index, and Read for after Match too.
 
   int64_t num_rows() const { return num_rows_; }
+
+  // The range that this rank is to read. No two ranks' overlap.
+  RowSet own_rows() const;
 
   // Of a sparse table.
   int64_t num_entries() const { return num_entries_; }
@@ -102,6 +113,7 @@ class Table {
                           const std::function<absl::Status(size_t, Scratch&)>& task) const;
 
   TableOptions options_;
+  const MemoryTable* memory_ = nullptr;
   std::vector<Part> parts_;
   std::vector<PartBlock> blocks_;
   int64_t num_rows_ = 0;
