@@ -31,12 +31,18 @@ std::chrono::system_clock::time_point After(Duration duration) {
   return std::chrono::system_clock::now() + duration;
 }
 
+auto CancelOn(const std::stop_token& stop, grpc::ClientContext& context) {
+  return std::stop_callback(stop, [&context] { context.TryCancel(); });
+}
+
 template <typename Request, typename Response>
 absl::Status CallUnary(const std::shared_ptr<grpc::Channel>& channel,
                        grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                     Response*),
-                       const Request& request, Response& response, Duration timeout) {
+                       const Request& request, Response& response, Duration timeout,
+                       const std::stop_token& stop = {}) {
   grpc::ClientContext context;
+  const auto cancel = CancelOn(stop, context);
   context.set_deadline(After(timeout));
   Stub stub(channel);
   return FromGrpc((stub.*method)(&context, request, &response));
@@ -73,6 +79,12 @@ absl::StatusOr<ClusterClient> ClusterClient::Connect(const Contact& contact) {
   return client;
 }
 
+ClusterClient ClusterClient::StoppedBy(std::stop_token stop) const {
+  ClusterClient client = *this;
+  client.stop_ = std::move(stop);
+  return client;
+}
+
 absl::Status ClusterClient::Retry(Duration patience,
                                   const std::function<absl::Status()>& call) const {
   Instant give_up = Now() + patience;
@@ -83,8 +95,9 @@ absl::Status ClusterClient::Retry(Duration patience,
     // A stream that lasted for a while had reached the coordinator, so this is a new outage.
     if (Now() - start > kConnectTime) give_up = Now() + patience;
     std::this_thread::sleep_for(kRetryPause);
-    const auto too_late = [&] { return Now() > give_up; };
+    const auto too_late = [&] { return Now() > give_up || stop_.stop_requested(); };
     if (too_late() || !AwaitConnection(*channel_, too_late)) {
+      if (stop_.stop_requested()) return absl::CancelledError("the call was stopped");
       return Annotate(status, "lost the coordinator at " + address_.ToString());
     }
   }
@@ -94,8 +107,9 @@ template <typename Response>
 absl::StatusOr<Response> ClusterClient::Call(auto method, const auto& request,
                                              Duration timeout) const {
   Response response;
-  MUSTER_RETURN_IF_ERROR(
-      Retry(kRestartTime, [&] { return CallUnary(channel_, method, request, response, timeout); }));
+  MUSTER_RETURN_IF_ERROR(Retry(kRestartTime, [&] {
+    return CallUnary(channel_, method, request, response, timeout, stop_);
+  }));
   return response;
 }
 
@@ -128,6 +142,7 @@ absl::StatusOr<v1::Job> ClusterClient::Watch(
   MUSTER_RETURN_IF_ERROR(Retry(kWatchTime, [&] {
     Stub stub(channel_);
     grpc::ClientContext context;
+    const auto cancel = CancelOn(stop_, context);
     const auto stream = stub.WatchJob(&context, RequestFor(id));
     while (stream->Read(&job)) on_change(job);
     absl::Status status = FromGrpc(stream->Finish());
@@ -149,6 +164,7 @@ absl::StatusOr<std::string> ClusterClient::FetchModel(const std::string& id) con
   MUSTER_RETURN_IF_ERROR(Retry(kRestartTime, [&] {
     Stub stub(channel_);
     grpc::ClientContext context;
+    const auto cancel = CancelOn(stop_, context);
     const auto stream = stub.FetchModel(&context, RequestFor(id));
     model.clear();
     for (v1::ModelChunk chunk; stream->Read(&chunk);) model += chunk.data();

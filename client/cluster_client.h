@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <stop_token>
 #include <string>
 
 #include <absl/status/statusor.h>
@@ -35,6 +36,9 @@ class ClusterClient {
   absl::StatusOr<std::string> FetchModel(const std::string& id) const;
   absl::StatusOr<v1::ClusterStatus> GetStatus() const;
 
+  // The same connection, whose calls soon end as CANCELLED once `stop` is requested.
+  ClusterClient StoppedBy(std::stop_token stop) const;
+
   absl::StatusOr<v1::ClusterStatus::World> CreateWorld(const v1::CreateWorldRequest& request) const;
   absl::StatusOr<v1::ClusterStatus::World> GetWorld(const std::string& name) const;
   absl::Status DestroyWorld(const std::string& name) const;
@@ -55,6 +59,7 @@ class ClusterClient {
 
   Address address_;
   std::shared_ptr<grpc::Channel> channel_;
+  std::stop_token stop_;
 };
 
 // Tells the coordinator, if it can be reached at once, that a worker's process has ended.
