@@ -19,14 +19,15 @@ absl::StatusOr<Model> ReadModel(const std::string& path, const DataRoots& roots)
   return model;
 }
 
+absl::Status CheckCanContinue(const Model& model) {
+  if (model.is_random_forest) return InvalidArgument("cannot add trees to a random forest");
+  if (model.foreign_objective.empty()) return absl::OkStatus();
+  return InvalidArgument("cannot add trees for the objective '%s'", model.foreign_objective);
+}
+
 absl::StatusOr<Model> ReadBaseModel(const std::string& path, const DataRoots& roots) {
   MUSTER_ASSIGN_OR_RETURN(Model model, ReadModel(path, roots));
-  if (model.is_random_forest)
-    return InvalidArgument("%s: cannot add trees to a random forest", path);
-  if (!model.foreign_objective.empty()) {
-    return InvalidArgument("%s: cannot add trees for the objective '%s'", path,
-                           model.foreign_objective);
-  }
+  MUSTER_RETURN_IF_ERROR(Annotate(CheckCanContinue(model), path));
   return model;
 }
 

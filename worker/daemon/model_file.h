@@ -12,6 +12,9 @@ namespace muster {
 // Errors name the file.
 absl::StatusOr<Model> ReadModel(const std::string& path, const DataRoots& roots);
 
+// Whether training can add trees to the model.
+absl::Status CheckCanContinue(const Model& model);
+
 // A model that training can add trees to.
 absl::StatusOr<Model> ReadBaseModel(const std::string& path, const DataRoots& roots);
 
