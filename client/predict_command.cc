@@ -9,6 +9,7 @@
 
 #include "client/csv_output.h"
 #include "common/atomic_file.h"
+#include "common/container_limits.h"
 #include "common/status.h"
 #include "worker/daemon/model_file.h"
 #include "worker/data/feature_reader.h"
@@ -121,7 +122,7 @@ absl::Status Predict(const PredictOptions& options) {
 }  // namespace
 
 absl::Status RunPredict(const PredictOptions& options) {
-  tbb::task_arena arena(options.threads > 0 ? options.threads : tbb::task_arena::automatic);
+  tbb::task_arena arena(options.threads > 0 ? options.threads : UsableCores());
   return arena.execute([&] { return Predict(options); });
 }
 
