@@ -7,8 +7,11 @@
 
 namespace muster {
 
-// Call before starting threads. `source` is shown on every line.
-void StartLog(std::string_view source);
+// Call before starting threads. `source` is shown on every line. `format` is "text" or "json".
+void StartLog(std::string_view source, std::string_view format = "text");
+
+// Whether anything else on standard error would spoil the log.
+bool LogsJson();
 
 void WriteLog(std::string_view line);
 
