@@ -26,7 +26,8 @@ export MUSTER_TOKENS=DIR/tokens MUSTER_CLIENT_CA=DIR/ca.crt
 export MUSTER_SERVER_CERT=DIR/coordinator.crt MUSTER_SERVER_KEY=DIR/coordinator.key
 # For all who connect to it:
 export MUSTER_TLS_CA=DIR/ca.crt MUSTER_TLS_CERT=DIR/client.crt MUSTER_TLS_KEY=DIR/client.key
-# Give workers worker.token instead, and programs that join a world member.token:
+# Give workers worker.token instead, programs that join a world member.token, and Prometheus
+# viewer.token:
 export MUSTER_TOKEN_FILE=DIR/admin.token
 )";
 
@@ -44,7 +45,7 @@ absl::StatusOr<std::map<std::string, std::string>> MakeFiles(std::vector<std::st
       {"ca.crt", made.authority},           {"coordinator.crt", made.server.certificate},
       {"coordinator.key", made.server.key}, {"client.crt", made.client.certificate},
       {"client.key", made.client.key},      {"tokens", "# TOKEN ROLE [WORLD,...]\n"}};
-  for (const std::string role : {"admin", "worker", "member"}) {
+  for (const std::string role : {"admin", "worker", "member", "viewer"}) {
     const std::string token = NewToken();
     files[role + ".token"] = token + "\n";
     absl::StrAppendFormat(&files["tokens"], "%s %s\n", token, role);

@@ -23,7 +23,8 @@ namespace {
 
 using Role = Grant::Role;
 
-constexpr auto kRoleNames = std::to_array<std::string_view>({"admin", "worker", "member"});
+constexpr auto kRoleNames =
+    std::to_array<std::string_view>({"admin", "worker", "member", "viewer"});
 constexpr size_t kMaxTokens = 1024;
 
 absl::Status Require(bool allowed, const Grant& grant, std::string_view action) {
@@ -46,7 +47,7 @@ absl::StatusOr<Grant> ParseGrant(std::span<const std::string> words) {
   if (words.empty()) return grant;
   const auto* const role = std::ranges::find(kRoleNames, words[0]);
   if (role == kRoleNames.end() || words.size() > 2) {
-    return InvalidArgument("expected TOKEN [admin|worker|member [WORLD,...]]");
+    return InvalidArgument("expected TOKEN [admin|worker|member|viewer [WORLD,...]]");
   }
   grant.role = static_cast<Role>(role - kRoleNames.begin());
   if (words.size() == 1) return grant;
@@ -91,17 +92,23 @@ absl::Status Grant::MayManage(const std::string& world) const {
 }
 
 absl::Status Grant::MayWork() const {
-  return Require(role != Role::kMember && worlds.empty(), *this, "run a worker");
+  return Require((role == Role::kAdmin || role == Role::kWorker) && worlds.empty(), *this,
+                 "run a worker");
 }
 
 absl::Status Grant::MayRegister(const v1::Registration& registration) const {
   if (!registration.has_join()) return MayWork();
-  return Require(role != Role::kWorker && Covers(*this, registration.join().world()), *this,
-                 "join that world");
+  return Require(
+      (role == Role::kAdmin || role == Role::kMember) && Covers(*this, registration.join().world()),
+      *this, "join that world");
 }
 
 absl::Status Grant::MayGetStatus() const {
-  return Require(role == Role::kAdmin, *this, "read the status");
+  return Require(role == Role::kAdmin || role == Role::kViewer, *this, "read the status");
+}
+
+absl::Status Grant::MaySeeCluster() const {
+  return Require(MayGetStatus().ok() && worlds.empty(), *this, "see jobs or workers");
 }
 
 void Grant::Filter(v1::ClusterStatus& status) const {
@@ -124,6 +131,14 @@ Tokens Tokens::None() {
   Tokens tokens;
   tokens.everyone_ = std::make_shared<Grant>();
   return tokens;
+}
+
+Tokens Tokens::Fork() const {
+  Tokens copy = *this;
+  copy.quiet_ = true;
+  // A shared grant would not expire until both had let go of it.
+  for (Entry& entry : copy.entries_) entry.grant = std::make_shared<Grant>(*entry.grant);
+  return copy;
 }
 
 absl::StatusOr<std::weak_ptr<const Grant>> Tokens::Authenticate(std::string_view authorization) {
@@ -150,7 +165,7 @@ std::shared_ptr<const Grant> Tokens::Find(const Digest& digest) const {
 void Tokens::Reload() {
   if (everyone_) return;
   const absl::Status status = Read();
-  if (std::exchange(last_read_, status) == status || status.ok()) return;
+  if (std::exchange(last_read_, status) == status || status.ok() || quiet_) return;
   Log("the tokens stay as they were: %s", status.message());
 }
 
@@ -174,7 +189,7 @@ absl::Status Tokens::Read() {
     const std::shared_ptr<const Grant> old = Find(digest);
     entries.push_back({digest, old && *old == grant ? old : std::make_shared<Grant>(grant)});
   }
-  if (!entries_.empty()) Log("read %d tokens from %s", entries.size(), path_);
+  if (!entries_.empty() && !quiet_) Log("read %d tokens from %s", entries.size(), path_);
   entries_ = std::move(entries);
   file_digest_ = file_digest;
   return absl::OkStatus();

@@ -19,7 +19,7 @@ namespace coordinator {
 
 // What a token allows. Each check gives PERMISSION_DENIED or OK.
 struct Grant {
-  enum class Role { kAdmin, kWorker, kMember };
+  enum class Role { kAdmin, kWorker, kMember, kViewer };
 
   // Jobs and checks, which may take any worker.
   absl::Status MayUseCluster() const;
@@ -27,6 +27,8 @@ struct Grant {
   absl::Status MayWork() const;
   absl::Status MayRegister(const v1::Registration& registration) const;
   absl::Status MayGetStatus() const;
+  // All of the status, and not only some worlds.
+  absl::Status MaySeeCluster() const;
   // Leaves in `status` what the token may see.
   void Filter(v1::ClusterStatus& status) const;
 
@@ -44,6 +46,8 @@ class Tokens {
   static absl::StatusOr<Tokens> Load(const std::string& path);
   // Takes every caller for an administrator.
   static Tokens None();
+  // A copy for another thread, which follows the file by itself and logs nothing.
+  Tokens Fork() const;
 
   // `authorization` is the value of that header. The grant expires when its line leaves the file or
   // changes. UNAUTHENTICATED if there is none.
@@ -65,6 +69,7 @@ class Tokens {
   std::shared_ptr<const Grant> Find(const Digest& digest) const;
 
   std::string path_;
+  bool quiet_ = false;
   Digest file_digest_ = {};
   absl::Status last_read_;
   std::vector<Entry> entries_;

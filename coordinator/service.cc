@@ -34,7 +34,7 @@ using Pass = std::weak_ptr<const Grant>;
 // The rules for calls.
 constexpr auto kAnyToken = [](const Grant&, const auto&) { return absl::OkStatus(); };
 constexpr auto kWorker = [](const Grant& grant, const auto&) { return grant.MayWork(); };
-constexpr auto kAdmin = [](const Grant& grant, const auto&) { return grant.MayGetStatus(); };
+constexpr auto kViewer = [](const Grant& grant, const auto&) { return grant.MayGetStatus(); };
 constexpr auto kClusterAdmin = [](const Grant& grant, const auto&) {
   return grant.MayUseCluster();
 };
@@ -206,7 +206,7 @@ class GrpcServices final : public Services {
       core_.ReportExit(request);
       return v1::ReportExitResponse();
     });
-    Guard<StatusCall>(&Api::RequestGetStatus, kAdmin, [this](const auto& call, const Pass& pass) {
+    Guard<StatusCall>(&Api::RequestGetStatus, kViewer, [this](const auto& call, const Pass& pass) {
       absl::StatusOr<v1::ClusterStatus> status = core_.GetStatus();
       pass.lock()->Filter(*status);
       call->Finish(status);

@@ -23,8 +23,9 @@ GRANTS = {
     "member-0123456789": "member",
     "team-admin-0123456789": "admin red,team.*",
     "team-member-0123456789": "member red,team.*",
+    "viewer-0123456789": "viewer",
 }
-ADMIN, WORKER, MEMBER, TEAM_ADMIN, TEAM_MEMBER = GRANTS
+ADMIN, WORKER, MEMBER, TEAM_ADMIN, TEAM_MEMBER, VIEWER = GRANTS
 SHORT = ("-p", "num_iterations=3", "--output", "model.txt")
 
 
@@ -93,6 +94,7 @@ def test_every_call_refuses_a_missing_or_wrong_token(guarded, token):
         (TEAM_ADMIN, b"team.a", WORLD_CALLS | {"GetStatus"}),
         (TEAM_ADMIN, b"reddish", {"GetStatus"}),
         (TEAM_MEMBER, b"red", set()),
+        (VIEWER, b"red", {"GetStatus"}),
     ],
 )
 def test_a_token_allows_only_the_calls_of_its_role(guarded, token, world, allowed):
