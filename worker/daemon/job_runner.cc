@@ -7,10 +7,10 @@
 #include <utility>
 
 #include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include "common/clock.h"
+#include "common/container_limits.h"
 #include "common/log.h"
 #include "common/status.h"
 #include "proto/convert.h"
@@ -29,7 +29,7 @@ int ChooseThreads(int asked_by_job, int worker_limit, int workers_on_host) {
   if (worker_limit > 0)
     return asked_by_job > 0 ? std::min(asked_by_job, worker_limit) : worker_limit;
   if (asked_by_job > 0) return asked_by_job;
-  return std::max(tbb::info::default_concurrency() / workers_on_host, 1);
+  return std::max(UsableCores() / workers_on_host, 1);
 }
 
 DataSource SourceOf(const v1::JobSpec& spec) {
@@ -161,6 +161,7 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World
 absl::Status RunJob(const v1::JobSpec& spec, const DataRoots& roots, World& world,
                     JobReporter& reporter, Gpu* gpu, int max_threads) {
   const int threads = ChooseThreads(spec.threads(), max_threads, world.local_size());
+  Log("threads for this job: %d", threads);
   // An arena alone gets no more threads than there are cores.
   const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
   try {
