@@ -7,15 +7,23 @@
 #include "proto/state.pb.h"
 
 namespace muster::coordinator {
+namespace {
+
+template <typename Message>
+absl::StatusOr<std::map<int64_t, Message>> LoadByPosition(Journal& journal, Kind kind) {
+  std::map<int64_t, Message> messages;
+  MUSTER_ASSIGN_OR_RETURN(const auto records, journal.GetAll(kind));
+  for (const Journal::Record& record : records) {
+    Message& message = messages[static_cast<int64_t>(record.owner)];
+    if (!message.ParseFromString(record.value)) return journal.Damaged(kind);
+  }
+  return messages;
+}
+
+}  // namespace
 
 absl::StatusOr<std::map<int64_t, v1::Job>> JobStore::Load() {
-  std::map<int64_t, v1::Job> jobs;
-  MUSTER_ASSIGN_OR_RETURN(const auto records, journal_.GetAll(Kind::kJob));
-  for (const Journal::Record& record : records) {
-    v1::Job& job = jobs[static_cast<int64_t>(record.owner)];
-    if (!job.ParseFromString(record.value)) return journal_.Damaged(Kind::kJob);
-  }
-  return jobs;
+  return LoadByPosition<v1::Job>(journal_, Kind::kJob);
 }
 
 void JobStore::Save(int64_t position, const v1::Job& job) {
@@ -29,7 +37,16 @@ void JobStore::Save(int64_t position, const v1::Job& job) {
 
 void JobStore::Erase(int64_t position) {
   EraseModel(position);
+  journal_.Erase(Kind::kHistory, position);
   journal_.Erase(Kind::kJob, position);
+}
+
+absl::StatusOr<std::map<int64_t, monitor::History>> JobStore::LoadHistories() {
+  return LoadByPosition<monitor::History>(journal_, Kind::kHistory);
+}
+
+void JobStore::SaveHistory(int64_t position, const monitor::History& history) {
+  journal_.Put(Kind::kHistory, position, "", history.SerializeAsString());
 }
 
 absl::StatusOr<std::string> JobStore::SettleInputs(int64_t position, const v1::Inputs& inputs) {

@@ -9,6 +9,7 @@
 
 #include "coordinator/journal.h"
 #include "proto/member.pb.h"
+#include "proto/monitor.pb.h"
 
 namespace muster::coordinator {
 
@@ -22,6 +23,10 @@ class JobStore {
   // A finished job keeps only its model, and that only if it has succeeded.
   void Save(int64_t position, const v1::Job& job);
   void Erase(int64_t position);
+
+  // A job need not have one.
+  absl::StatusOr<std::map<int64_t, monitor::History>> LoadHistories();
+  void SaveHistory(int64_t position, const monitor::History& history);
 
   // Stores `inputs` unless the job has some. Returns the job's, serialised.
   absl::StatusOr<std::string> SettleInputs(int64_t position, const v1::Inputs& inputs);

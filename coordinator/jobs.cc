@@ -10,12 +10,14 @@
 #include "common/log.h"
 #include "common/status.h"
 #include "proto/convert.h"
+#include "proto/curves.h"
 
 namespace muster::coordinator {
 namespace {
 
 constexpr size_t kMaxQueuedJobs = 1000;
 constexpr size_t kMaxSpecBytes = 1 << 20;
+constexpr int kRecoveriesKept = 32;
 
 absl::Status CheckSpec(const v1::JobSpec& spec) {
   if (spec.data().empty()) return InvalidArgument("a job needs data");
@@ -45,11 +47,27 @@ absl::Status CheckSpec(const v1::JobSpec& spec) {
   return absl::OkStatus();
 }
 
+v1::Job Summary(const v1::Job& job) {
+  v1::Job summary;
+  summary.set_id(job.id());
+  summary.set_state(job.state());
+  summary.set_waiting_for(job.waiting_for());
+  summary.set_workers(job.workers());
+  summary.set_device(job.device());
+  summary.set_recoveries(job.recoveries());
+  if (job.has_error()) *summary.mutable_error() = job.error();
+  if (job.has_progress()) (*summary.mutable_progress() = job.progress()).clear_notes();
+  return summary;
+}
+
 }  // namespace
 
 absl::Status Jobs::Restore() {
   MUSTER_ASSIGN_OR_RETURN(auto stored, store_.Load());
-  for (auto& [position, job] : stored) Add(position, std::move(job));
+  MUSTER_ASSIGN_OR_RETURN(auto histories, store_.LoadHistories());
+  for (auto& [position, job] : stored) {
+    Add(position, std::move(job)).history = std::move(histories[position]);
+  }
   return absl::OkStatus();
 }
 
@@ -125,8 +143,16 @@ void Jobs::WarnWatchers(const std::string& waiting_for) {
   }
 }
 
+void Jobs::SetProgress(Entry& entry, const v1::Progress& progress) {
+  AddPoints(progress.curves(), *entry.history.mutable_curves());
+  v1::Progress kept = progress;
+  kept.clear_curves();
+  *entry.job.mutable_progress() = kept;
+}
+
 void Jobs::Save(const Entry& entry) {
   store_.Save(entry.position, entry.job);
+  store_.SaveHistory(entry.position, entry.history);
   Announce(entry);
 }
 
@@ -162,6 +188,12 @@ void Jobs::Interrupt(Entry& entry, const absl::Status& loss) {
   if (!loss.ok()) {
     entry.job.set_recoveries(entry.job.recoveries() + 1);
     entry.job.set_last_loss(ToProto(loss).message());
+    auto& recoveries = *entry.history.mutable_recoveries();
+    if (recoveries.size() >= kRecoveriesKept) recoveries.erase(recoveries.begin());
+    monitor::History::Recovery& recovery = *recoveries.Add();
+    recovery.set_round(entry.job.stored_rounds());
+    recovery.set_cause(entry.job.last_loss());
+    counts_.set_recoveries(counts_.recoveries() + 1);
     Log("job %s is recovering: %s", entry.job.id(), loss.message());
   }
   store_.EraseModel(entry.position);
@@ -188,8 +220,9 @@ absl::Status Jobs::AddCheckpoint(Entry& entry, const v1::Checkpoint& checkpoint,
   if (checkpoint.rounds() > 0) {
     store_.WriteTrees(entry.position, job.stored_rounds(), checkpoint.rounds(), std::move(text));
     job.set_stored_rounds(job.stored_rounds() + checkpoint.rounds());
+    counts_.set_rounds(counts_.rounds() + checkpoint.rounds());
   }
-  *job.mutable_progress() = checkpoint.progress();
+  SetProgress(entry, checkpoint.progress());
   job.mutable_progress()->set_round(job.stored_rounds());
   Save(entry);
   return absl::OkStatus();
@@ -198,7 +231,10 @@ absl::Status Jobs::AddCheckpoint(Entry& entry, const v1::Checkpoint& checkpoint,
 absl::Status Jobs::Succeed(Entry& entry, const v1::JobResult& result) {
   MUSTER_RETURN_IF_ERROR(store_.CheckModel(entry.position, result.model_size()));
   entry.job.set_state(v1::JOB_STATE_SUCCEEDED);
-  *entry.job.mutable_progress() = result.progress();
+  SetProgress(entry, result.progress());
+  // The last rounds come only with the model.
+  const int64_t rounds = result.progress().round();
+  counts_.set_rounds(counts_.rounds() + std::max<int64_t>(rounds - entry.job.stored_rounds(), 0));
   entry.job.set_model_size(result.model_size());
   Log("job %s succeeded", entry.job.id());
   Retire(entry);
@@ -216,6 +252,7 @@ void Jobs::Fail(Entry& entry, const absl::Status& cause) {
 
 void Jobs::Retire(Entry& entry) {
   queue_.erase(entry.position);
+  ++(*counts_.mutable_finished_jobs())[StateName(entry.job)];
   Save(entry);
   finished_.push_back(&entry);
   while (finished_.size() > kFinishedJobsKept) {
@@ -239,6 +276,13 @@ absl::StatusOr<v1::ModelChunk> Jobs::ReadChunk(const std::string& id, int64_t of
 
 void Jobs::Describe(v1::ClusterStatus& status) const {
   for (const auto& [position, entry] : entries_) *status.add_jobs() = entry.job;
+}
+
+void Jobs::Summarise(monitor::Overview& overview) const {
+  *overview.mutable_counts() = counts_;
+  for (const auto& [position, entry] : entries_) {
+    *overview.mutable_status()->add_jobs() = Summary(entry.job);
+  }
 }
 
 }  // namespace muster::coordinator

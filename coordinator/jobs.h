@@ -30,6 +30,7 @@ class Jobs {
   struct Entry {
     int64_t position = 0;  // In the order of submission.
     v1::Job job;
+    monitor::History history;
   };
 
   explicit Jobs(Journal& journal) : journal_(journal), store_(journal) {}
@@ -65,9 +66,11 @@ class Jobs {
   absl::StatusOr<v1::ModelChunk> ReadChunk(const std::string& id, int64_t offset);
 
   void Describe(v1::ClusterStatus& status) const;
+  void Summarise(monitor::Overview& overview) const;
 
  private:
   Entry& Add(int64_t position, v1::Job job);
+  void SetProgress(Entry& entry, const v1::Progress& progress);
   void Save(const Entry& entry);
   void Announce(const Entry& entry);
   void Retire(Entry& entry);
@@ -79,6 +82,7 @@ class Jobs {
   std::map<int64_t, Entry*> queue_;
   std::deque<Entry*> finished_;
   std::map<std::string, std::set<JobWatcher*>> watchers_;  // By job.
+  monitor::Counts counts_;
 };
 
 }  // namespace muster::coordinator

@@ -27,6 +27,8 @@ enum class Kind {
   kValue = 8,        // Bytes, by epoch and key.
   kReservation = 9,  // state::Reservation, by epoch.
   kLastEpoch = 10,   // Nothing. Its owner is the latest epoch.
+  kHistory = 11,     // monitor::History, by job.
+  kLastCheck = 12,   // monitor::Check.
 };
 
 // The coordinator's records, each with a checksum. Changes are queued, and written in the
