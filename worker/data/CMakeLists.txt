@@ -1,5 +1,6 @@
 muster_library(muster_data
   SOURCES
+    arrow_file.cc
     binner.cc
     binning.cc
     cell_reader.cc
@@ -12,6 +13,7 @@ muster_library(muster_data
     feature_plan.cc
     feature_reader.cc
     feature_windows.cc
+    file_names.cc
     input_file.cc
     load.cc
     memory/arrow_columns.cc
@@ -21,14 +23,19 @@ muster_library(muster_data
     memory_budget.cc
     notes.cc
     open_file.cc
+    output_file.cc
     parquet_column.cc
     parquet_file.cc
     peers.cc
     queries.cc
+    s3/download.cc
+    s3/find.cc
+    s3/store.cc
     sample.cc
     side_files.cc
     slice.cc
     sparse_reader.cc
+    spool.cc
     table.cc
     text/layout.cc
     text/libsvm.cc
