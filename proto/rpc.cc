@@ -12,6 +12,7 @@
 #include <grpcpp/support/channel_arguments.h>
 #include <grpcpp/support/client_interceptor.h>
 
+#include "common/clock.h"
 #include "proto/convert.h"
 #include "proto/job.pb.h"
 
@@ -104,13 +105,24 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator,
 
 bool AwaitConnection(grpc::Channel& channel, const std::function<bool()>& give_up) {
   constexpr std::chrono::milliseconds kLook(100);
-  constexpr int kLooksPerReset = 20;
-  for (int looks = 1; !channel.WaitForConnected(std::chrono::system_clock::now() + kLook);
-       ++looks) {
+  while (!channel.WaitForConnected(std::chrono::system_clock::now() + kLook)) {
     if (give_up()) return false;
-    if (looks % kLooksPerReset == 0) rpc::ChannelResetConnectionBackoff(&channel);
   }
   return true;
+}
+
+bool Reconnect(std::shared_ptr<grpc::Channel>& channel, const Address& coordinator,
+               const Credentials& credentials, const std::function<bool()>& give_up) {
+  constexpr std::chrono::seconds kPatience(3);
+  while (true) {
+    const Instant stale = Now() + kPatience;
+    const auto keeps_failing = [&] {
+      return Now() > stale && channel->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE;
+    };
+    if (AwaitConnection(*channel, [&] { return give_up() || keeps_failing(); })) return true;
+    if (give_up()) return false;
+    channel = OpenChannel(coordinator, credentials);
+  }
 }
 
 void WatchCertificates(const std::string& certificate, const std::string& key,
