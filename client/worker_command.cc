@@ -8,6 +8,7 @@
 #include "client/worker_process.h"
 #include "common/address.h"
 #include "common/log.h"
+#include "common/object_path.h"
 #include "common/status.h"
 #include "worker/daemon/device.h"
 
@@ -19,6 +20,10 @@ absl::StatusOr<WorkerArguments> SettleDataRoots(WorkerArguments arguments) {
   namespace fs = std::filesystem;
   if (arguments.data_roots.empty() && arguments.data_paths.empty()) arguments.data_roots = {"."};
   for (std::string& root : arguments.data_roots) {
+    if (IsUrl(root)) {
+      MUSTER_ASSIGN_OR_RETURN(root, ParseObjectPath(root));
+      continue;
+    }
     if (std::error_code ignored; !fs::is_directory(root, ignored)) {
       return InvalidArgument("--data-root %s is not a folder", root);
     }

@@ -10,6 +10,7 @@ muster_library(muster_common
     ids.cc
     log.cc
     nested_shape.cc
+    object_path.cc
     port_holder.cc
     printable.cc
     secrets.cc
