@@ -46,7 +46,7 @@ absl::Status RunWorker(const WorkerArguments& typed) {
   MUSTER_ASSIGN_OR_RETURN(Supervisor::Options options,
                           PlanWorkerProcesses(arguments, gpus, gpus.empty() ? 1 : 0, false));
   StopRequest::Catch();
-  StartLog("supervisor");
+  StartLog("supervisor", arguments.log_format);
   Log("starting workers on %s, for the coordinator at %s",
       gpus.empty() ? "the CPUs" : absl::StrFormat("%d GPUs", gpus.size()),
       arguments.coordinator.address);

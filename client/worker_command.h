@@ -21,6 +21,7 @@ struct WorkerArguments {
   std::vector<std::string> data_roots;
   std::vector<std::string> data_paths;
   std::string nccl_library = CommunicatorOptions().nccl_library;
+  std::string log_format = "text";
 };
 
 // Supervises this node's workers until SIGINT or SIGTERM.

@@ -25,7 +25,7 @@ absl::Status RunWorkerProcess(const WorkerProcessArguments& arguments) {
   sigemptyset(&termination);
   sigaddset(&termination, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &termination, nullptr);
-  if (!arguments.quiet) StartLog("worker");
+  if (!arguments.quiet) StartLog("worker", arguments.worker.log_format);
 
   const WorkerArguments& given = arguments.worker;
   MUSTER_ASSIGN_OR_RETURN(const Address coordinator, given.coordinator.Check());
@@ -85,6 +85,7 @@ absl::StatusOr<Supervisor::Options> PlanWorkerProcesses(const WorkerArguments& a
     add("--host", arguments.host);
     add("--bind", arguments.bind);
     add("--nccl-library", arguments.nccl_library);
+    add("--log-format", arguments.log_format);
     for (const std::string& root : arguments.data_roots) add("--data-root", root);
     for (const std::string& path : arguments.data_paths) add("--data-path", path);
     add("--incarnation", std::to_string(incarnation));

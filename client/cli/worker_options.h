@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "client/cli/log_options.h"
 #include "client/cli/options.h"
 #include "client/worker_command.h"
 #include "client/worker_process.h"
@@ -25,6 +26,7 @@ inline void AddWorkerOptions(CLI::App& app, WorkerArguments& arguments) {
       ->type_name("IP")
       ->envname("MUSTER_BIND");
   AddNcclOption(app, arguments.nccl_library);
+  AddLogFormatOption(app, arguments.log_format);
   AddRepeated(app, "--data-root", arguments.data_roots, "Jobs read only here; default: this folder")
       ->type_name("DIR")
       ->envname("MUSTER_DATA_ROOT")
