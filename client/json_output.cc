@@ -79,6 +79,7 @@ Json FromWorld(const v1::ClusterStatus::World& world) {
                {"members", ArrayOf(world.members(), FromProcess)},
                {"groups", GroupsOf(world)}};
   if (!world.stalls().empty()) json["stalls"] = StallsOf(world);
+  if (!world.spares().empty()) json["spares"] = ArrayOf(world.spares(), FromProcess);
   if (!world.mesh().empty()) json["mesh"] = world.mesh();
   return json;
 }

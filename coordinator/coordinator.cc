@@ -92,12 +92,15 @@ absl::Status Coordinator::Register(MemberLink& link, const v1::Registration& reg
     return InvalidArgument("the incarnation belongs to a member in another role or world");
   }
   const bool joins = is_new && !member->is_worker();
-  if (absl::Status refusal = joins ? worlds_.CheckJoin(*member) : absl::OkStatus(); !refusal.ok()) {
+  if (absl::Status refusal = joins ? worlds_.CheckJoin(*member) : member->dismissal;
+      !refusal.ok()) {
     membership_.Remove(*member, refusal);
     return refusal;
   }
   membership_.Connect(*member, link);
   if (joins) worlds_.Join(*member);
+  // An epoch may have started without it while it was away.
+  if (!joins && member->is_node() && !member->busy) worlds_.MakeRoom(*member);
   if (member->is_worker()) {
     Log("%s connected, on %s", member->Describe(), DeviceName(member->process()));
     scheduler_.PoolOf(*member).Add(*member);
@@ -140,6 +143,8 @@ absl::Status Coordinator::Serve(Member& member, const v1::Request& request, cons
       if (request.failure().code() == 0) return InvalidArgument("a failure needs an error code");
       ReportFailure(member, FromProto(request.failure()));
       break;
+    case v1::Request::kConclude:
+      return Conclude(member, request.conclude().failure());
     case v1::Request::kReady:
       MUSTER_RETURN_IF_ERROR(MarkReady(member));
       break;
@@ -181,6 +186,18 @@ absl::Status Coordinator::MarkReady(Member& member) {
     AssignWorkers();
   } else {
     worlds_.Join(member);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Coordinator::Conclude(Member& node, const std::string& failure) {
+  if (!node.is_node()) return InvalidArgument("only a node can conclude its world");
+  const absl::Status cause =
+      failure.empty() ? absl::OkStatus() : absl::FailedPreconditionError(failure);
+  const absl::Status dismissal = cause.ok() ? absl::OutOfRangeError("the world is done") : cause;
+  for (Member* spare : worlds_.Conclude(*node.world, cause)) {
+    spare->dismissal = dismissal;
+    if (spare->link != nullptr) membership_.Remove(*spare, dismissal);
   }
   return absl::OkStatus();
 }

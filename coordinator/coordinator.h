@@ -90,6 +90,7 @@ class Coordinator {
   // Call it after a pool has changed. Queued jobs choose first.
   void AssignWorkers();
   absl::Status MarkReady(Member& member);
+  absl::Status Conclude(Member& node, const std::string& failure);
   void ReportFailure(Member& member, const absl::Status& error);
   void CloseInquiry(World& world);
   // Ends the epoch of a world of any kind.

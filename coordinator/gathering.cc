@@ -1,6 +1,8 @@
 #include "coordinator/gathering.h"
 
 #include <algorithm>
+#include <iterator>
+#include <tuple>
 
 #include "common/status.h"
 #include "proto/convert.h"
@@ -31,7 +33,7 @@ absl::Status CheckTerms(const v1::Registration::Join& join) {
   if (join.rank() < 0 || join.rank() >= join.size()) {
     return InvalidArgument("rank %d is outside a world of %d", join.rank(), join.size());
   }
-  if (join.has_rank() && FewestOf(join) < join.size()) {
+  if (join.has_rank() && (FewestOf(join) < join.size() || join.is_node())) {
     return InvalidArgument("only a member of a world of a fixed size can ask for a rank");
   }
   return absl::OkStatus();
@@ -40,6 +42,10 @@ absl::Status CheckTerms(const v1::Registration::Join& join) {
 absl::Status CheckSameTerms(const Member& member, const Member& other) {
   const v1::Registration::Join& join = member.registration.join();
   const v1::Registration::Join& terms = other.registration.join();
+  if (join.is_node() != terms.is_node()) {
+    return InvalidArgument("world '%s' cannot mix the nodes of `muster run` with other members",
+                           join.world());
+  }
   if (join.size() != terms.size() || FewestOf(join) != FewestOf(terms)) {
     return InvalidArgument("world '%s' has size %s, not %s", join.world(), DescribeSize(terms),
                            DescribeSize(join));
@@ -58,7 +64,7 @@ absl::Status Gathering::Check(const Member& member) const {
     return Error(absl::StatusCode::kAlreadyExists, "rank %d of world '%s' is taken", join.rank(),
                  join.world());
   }
-  if (std::ssize(members_) < join.size()) return absl::OkStatus();
+  if (std::ssize(members_) < join.size() || join.is_node()) return absl::OkStatus();
   return Error(absl::StatusCode::kAlreadyExists, "world '%s' is full", join.world());
 }
 
@@ -76,11 +82,38 @@ void Gathering::Remove(Member& member) {
   if (members_.erase(&member) > 0 && join.has_rank()) ranks_asked_for_.erase(join.rank());
 }
 
-bool Gathering::CanStart(Instant now) const {
-  if (members_.empty()) return false;
-  return std::ssize(members_) == terms().size() ||
-         (std::ssize(members_) >= FewestOf(terms()) && now >= last_arrival_ + kSettlingTime &&
-          std::ranges::all_of(awaited_, &Member::stream_broke));
+std::vector<Member*> Gathering::TakeIfGathered(Instant now) {
+  if (members_.empty() || std::ssize(members_) < FewestOf(terms())) return {};
+  std::vector<Member*> chosen = terms().is_node() ? ChooseNodes(now) : Choose(now);
+  if (!chosen.empty()) awaited_.clear();
+  for (Member* member : chosen) Remove(*member);
+  return chosen;
+}
+
+std::vector<Member*> Gathering::Choose(Instant now) const {
+  const bool full = std::ssize(members_) == terms().size();
+  if (!full && (now < last_arrival_ + kSettlingTime || AwaitsSurvivor())) return {};
+  return {members_.begin(), members_.end()};
+}
+
+// Survivors keep their places, and the spares that have waited longest get the rest.
+std::vector<Member*> Gathering::ChooseNodes(Instant now) const {
+  if (AwaitsSurvivor()) return {};
+  std::vector<Member*> nodes;
+  std::ranges::remove_copy_if(members_, std::back_inserter(nodes), &Member::stream_broke);
+  const bool more_may_come = std::ranges::any_of(nodes, [now](const Member* node) {
+    return !node->epoch && now < node->free_since + kSettlingTime;
+  });
+  if (std::ssize(nodes) < (more_may_come ? terms().size() : FewestOf(terms()))) return {};
+  std::ranges::sort(nodes, {}, [](const Member* node) {
+    return std::tuple(!node->epoch, node->free_since, node->incarnation());
+  });
+  nodes.resize(std::min<size_t>(nodes.size(), terms().size()));
+  return nodes;
+}
+
+bool Gathering::AwaitsSurvivor() const {
+  return !std::ranges::all_of(awaited_, &Member::stream_broke);
 }
 
 }  // namespace muster::coordinator

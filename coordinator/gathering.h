@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_set>
+#include <vector>
 
 #include <absl/status/status.h>
 
@@ -13,7 +14,8 @@ namespace muster::coordinator {
 absl::Status CheckTerms(const v1::Registration::Join& join);
 absl::Status CheckSameTerms(const Member& member, const Member& other);
 
-// The members that wait for a program's world to start its first or its next epoch.
+// The members that wait for a program's world to start its first or its next epoch. Only nodes can
+// be more than the world has places.
 class Gathering {
  public:
   // How long a world that is large enough, but not full, waits for one more member.
@@ -31,9 +33,15 @@ class Gathering {
   void Await(Member& member) { awaited_.insert(&member); }
   void Remove(Member& member);
 
-  bool CanStart(Instant now) const;
+  // Removes and returns the members of the next epoch. None if it cannot start yet.
+  std::vector<Member*> TakeIfGathered(Instant now);
 
  private:
+  std::vector<Member*> Choose(Instant now) const;
+  std::vector<Member*> ChooseNodes(Instant now) const;
+  // Whether a member of the epoch before may yet rejoin.
+  bool AwaitsSurvivor() const;
+
   std::unordered_set<Member*> members_;
   std::unordered_set<Member*> awaited_;
   std::unordered_set<int> ranks_asked_for_;

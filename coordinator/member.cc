@@ -15,8 +15,8 @@ void CloseWhenStored(Journal& journal, const MemberLink& link, const absl::Statu
 }
 
 std::string Member::Describe() const {
-  std::string role = is_worker() ? "worker" : "member";
-  if (world != nullptr) role = absl::StrFormat("rank %d", epoch->rank());
+  std::string role = is_worker() ? "worker" : is_node() ? "a node" : "member";
+  if (world != nullptr) role = absl::StrFormat("%s %d", is_node() ? "node" : "rank", epoch->rank());
   return absl::StrFormat("%s (host %s, pid %d)", role, process().host(), process().pid());
 }
 

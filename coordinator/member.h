@@ -39,11 +39,12 @@ class MemberLink {
 // Ends a stream once the journal has stored the reason.
 void CloseWhenStored(Journal& journal, const MemberLink& link, const absl::Status& status);
 
-// A registered process: a worker, or a user's own.
+// A registered process: a worker, a node's launcher, or a user's own.
 struct Member {
   Incarnation incarnation() const { return registration.incarnation(); }
   const v1::Process& process() const { return registration.process(); }
   bool is_worker() const { return registration.has_worker(); }
+  bool is_node() const { return registration.join().is_node(); }
 
   // Such as "rank 2 (host node7, pid 4711)".
   std::string Describe() const;
@@ -64,6 +65,8 @@ struct Member {
   MemberLink* link = nullptr;  // Null while it has no stream.
   bool stream_broke = false;   // As opposed to not having come back yet after a restart.
   Instant lease_end;
+  // Not OK for a spare that has yet to hear that its world is over.
+  absl::Status dismissal;
 
   World* world = nullptr;  // Null unless its latest epoch is running.
   std::optional<v1::EpochStart> epoch;

@@ -12,13 +12,18 @@ const std::string& WorldAskedFor(const Member& member) {
   return member.registration.join().world();
 }
 
-// Whether a newcomer can be a member of the running world's next epoch.
+bool CanGrow(const World& world, const v1::Registration::Join& terms) {
+  // A node leaves a running epoch only when its part is done, so it needs no replacement.
+  const int taken = terms.is_node() ? std::ssize(world.members()) : world.present();
+  return terms.min_size() > 0 && taken < terms.size();
+}
+
+// Whether a newcomer can be a member of one of the running world's later epochs.
 absl::Status CheckRoom(const World& world, const Member& newcomer) {
   const Member& other = **std::ranges::find_if(world.members(), std::identity());
-  const v1::Registration::Join& terms = other.registration.join();
-  const bool can_grow = terms.min_size() > 0 && world.present() < terms.size();
+  const bool can_grow = CanGrow(world, other.registration.join());
   // A replacement often arrives before the loss is certain.
-  if (!other.is_worker() && (can_grow || world.FindCutOff() != nullptr)) {
+  if (!other.is_worker() && (can_grow || other.is_node() || world.FindCutOff() != nullptr)) {
     return CheckSameTerms(newcomer, other);
   }
   return Error(absl::StatusCode::kAlreadyExists, "world '%s' has already started", world.name());
@@ -80,6 +85,14 @@ void Worlds::End(World& world, const absl::Status& cause) {
   running_.erase(running_.find(world.name()));
 }
 
+std::vector<Member*> Worlds::Conclude(World& world, const absl::Status& cause) {
+  const auto waiting = gathering_.extract(world.name());
+  world.End(cause);
+  running_.erase(running_.find(world.name()));
+  if (!waiting) return {};
+  return {waiting.mapped().members().begin(), waiting.mapped().members().end()};
+}
+
 World* Worlds::Find(const std::string& name) {
   const auto found = running_.find(name);
   return found == running_.end() ? nullptr : &found->second;
@@ -99,13 +112,16 @@ absl::Status Worlds::CheckJoin(const Member& member) const {
 }
 
 void Worlds::Join(Member& member) {
-  const v1::Registration::Join& join = member.registration.join();
-  gathering_[join.world()].Add(member);
-  World* running = Find(join.world());
-  if (running != nullptr && join.min_size() > 0 && running->present() < join.size()) {
+  gathering_[WorldAskedFor(member)].Add(member);
+  MakeRoom(member);
+  StartIfGathered(WorldAskedFor(member));
+}
+
+void Worlds::MakeRoom(const Member& member) {
+  World* running = Find(WorldAskedFor(member));
+  if (running != nullptr && CanGrow(*running, member.registration.join())) {
     End(*running, Error(absl::StatusCode::kUnavailable, "%s has arrived", member.Describe()));
   }
-  StartIfGathered(join.world());
 }
 
 void Worlds::Leave(Member& member) {
@@ -121,13 +137,12 @@ void Worlds::Leave(Member& member) {
 
 void Worlds::StartIfGathered(const std::string& name) {
   const auto entry = gathering_.find(name);
-  const Gathering& gathering = entry->second;
-  if (!running_.contains(name) && gathering.CanStart(clock_())) {
-    Start(name, {gathering.members().begin(), gathering.members().end()}, nullptr);
-  } else if (!gathering.empty()) {
-    return;
+  Gathering& gathering = entry->second;
+  if (!running_.contains(name)) {
+    const std::vector<Member*> members = gathering.TakeIfGathered(clock_());
+    if (!members.empty()) Start(name, members, nullptr);
   }
-  gathering_.erase(entry);
+  if (gathering.empty()) gathering_.erase(entry);
 }
 
 void Worlds::Tick() {
@@ -144,14 +159,24 @@ std::vector<std::string> Worlds::InquiriesOver() {
   return names;
 }
 
+bool Worlds::HasSpares(const std::string& name) const {
+  const auto gathering = gathering_.find(name);
+  return running_.contains(name) && gathering != gathering_.end() &&
+         !gathering->second.members().empty() && gathering->second.terms().is_node();
+}
+
 void Worlds::Describe(v1::ClusterStatus& status) const {
   const Instant now = clock_();
   for (const auto& [name, world] : running_) {
     v1::ClusterStatus::World& entry = *status.add_worlds() = world.Describe();
     for (Stall& stall : FindStalls(world, now)) *entry.add_stalls() = std::move(stall);
+    if (!HasSpares(name)) continue;
+    for (const Member* spare : gathering_.at(name).members()) {
+      if (!spare->stream_broke) *entry.add_spares() = spare->process();
+    }
   }
   for (const auto& [name, gathering] : gathering_) {
-    if (gathering.members().empty()) continue;
+    if (gathering.members().empty() || HasSpares(name)) continue;
     v1::ClusterStatus::World& world = *status.add_worlds();
     world.set_name(name);
     world.set_size(gathering.terms().size());
@@ -166,7 +191,9 @@ std::vector<std::string> Worlds::Diagnose(const Member& member) const {
     const std::optional<Stall> stall = FindStallOf(member, clock_());
     if (stall) return {stall->description()};
   } else if (!member.busy && !member.is_worker()) {
-    return {DescribeJoin(gathering_.at(WorldAskedFor(member)), clock_()).description()};
+    const std::string& name = WorldAskedFor(member);
+    if (HasSpares(name)) return {absl::StrFormat("world '%s' is full", name), "spare"};
+    return {DescribeJoin(gathering_.at(name), clock_()).description()};
   }
   return {};
 }

@@ -26,6 +26,8 @@ class Worlds {
   World& Start(const std::string& name, const std::vector<Member*>& members, const v1::Job* job);
   // Ends the epoch and destroys `world`.
   void End(World& world, const absl::Status& cause);
+  // The same, for a world of nodes that is to have no further epoch. Returns its spares.
+  std::vector<Member*> Conclude(World& world, const absl::Status& cause);
 
   // Null unless it is running.
   World* Find(const std::string& name);
@@ -36,6 +38,8 @@ class Worlds {
   absl::Status CheckJoin(const Member& member) const;
   // Follows CheckJoin. It may end the world's running epoch, and start the next.
   void Join(Member& member);
+  // Ends a running epoch that has a place for a member that waits, so that all rejoin with it.
+  void MakeRoom(const Member& member);
   // Takes a member out of the world that it is in or waiting for, if any.
   void Leave(Member& member);
 
@@ -50,6 +54,7 @@ class Worlds {
 
  private:
   absl::Status RestoreContents();
+  bool HasSpares(const std::string& name) const;
   // Also erases a gathering that has served its purpose.
   void StartIfGathered(const std::string& name);
 

@@ -36,6 +36,8 @@ absl::StatusOr<KeyValues::Outcome> KeyValues::Apply(const v1::StoreRequest& requ
       return CompareAndSet(request);
     case v1::StoreRequest::kDelete:
       return Delete(key);
+    case v1::StoreRequest::kCount:
+      return Outcome{.reply = {std::to_string(values_.size())}};
     default:
       return InvalidArgument("a request to the store needs an operation");
   }

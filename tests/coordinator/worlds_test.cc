@@ -346,5 +346,86 @@ TEST_F(WorldsTest, AGroupIsDestroyedWhenAllItsMembersHaveAskedOrLeft) {
   EXPECT_FALSE(members_[1].replies.contains(members_[1].Ask(destroy)));
 }
 
+class NodesTest : public FakeCluster {
+ protected:
+  FakeMember& Launch(int fewest, int most) {
+    FakeMember& node = NewMember("node" + std::to_string(members_.size()));
+    v1::Registration::Join& join = *node.registration.mutable_join();
+    join.set_world("w");
+    join.set_min_size(fewest);
+    join.set_size(most);
+    join.set_is_node(true);
+    node.Connect();
+    return node;
+  }
+
+  void Kill(FakeMember& node) {
+    node.frozen = true;
+    v1::ReportExitRequest report;
+    report.set_incarnation(node.registration.incarnation());
+    coordinator_->ReportExit(report);
+  }
+
+  static void Rejoin(FakeMember& node) {
+    v1::Request ready;
+    ready.mutable_ready();
+    node.Ask(ready);
+  }
+};
+
+TEST_F(NodesTest, SurvivorsGoOnAtOnce) {
+  for (int i = 0; i < 3; ++i) Launch(1, 3);
+  Kill(members_[0]);
+  Rejoin(members_[1]);
+  EXPECT_TRUE(members_[1].end);
+  Rejoin(members_[2]);
+  EXPECT_FALSE(members_[1].end);
+  EXPECT_EQ(members_[1].start->size(), 2);
+  EXPECT_EQ(members_[1].start->rank(), 0);
+}
+
+TEST_F(NodesTest, TheOldestLiveSpareTakesALostNodesPlaceAndNoSurvivors) {
+  for (int i = 0; i < 5; ++i) {
+    Launch(2, 2);
+    Advance(seconds(1));
+  }
+  EXPECT_FALSE(members_[0].end);
+  EXPECT_EQ(coordinator_->GetStatus().worlds(0).spares_size(), 3);
+  members_[2].Disconnect();
+  Kill(members_[0]);
+  Advance(seconds(2));
+  EXPECT_FALSE(members_[3].start);
+  Rejoin(members_[1]);
+  EXPECT_FALSE(members_[1].end);
+  EXPECT_EQ(members_[3].start.value().rank(), 1);
+  EXPECT_FALSE(members_[4].start);
+}
+
+TEST_F(NodesTest, ASpareThatWasAwayIsTakenInWhenThereIsRoom) {
+  for (int i = 0; i < 3; ++i) Launch(1, 2);
+  members_[2].Disconnect();
+  Kill(members_[0]);
+  Rejoin(members_[1]);
+  EXPECT_EQ(members_[1].start->size(), 1);
+  members_[2].Connect();
+  Rejoin(members_[1]);
+  EXPECT_EQ(members_[2].start.value().size(), 2);
+}
+
+TEST_F(NodesTest, SparesHearThatTheWorldIsOverEvenIfTheyWereAway) {
+  for (int i = 0; i < 3; ++i) Launch(1, 1);
+  members_[2].Disconnect();
+  v1::Request conclude;
+  conclude.mutable_conclude()->set_failure("it broke");
+  members_[0].Ask(conclude);
+  members_[2].Connect();
+  for (const absl::Status& news :
+       {members_[0].end.value(), members_[1].closed.value(), members_[2].closed.value()}) {
+    EXPECT_THAT(news, IsError(StatusCode::kFailedPrecondition, "it broke"));
+  }
+  // The name is free before the last node has left.
+  EXPECT_TRUE(Launch(1, 1).start);
+}
+
 }  // namespace
 }  // namespace muster::coordinator

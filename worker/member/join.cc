@@ -107,4 +107,14 @@ absl::StatusOr<std::unique_ptr<Session>> StartJoining(JoinOptions options) {
   return Session::Open(member, std::move(role));
 }
 
+absl::Status StartRejoining(Session& session, Epoch& epoch) {
+  epoch.End(absl::UnavailableError("this member has begun to rejoin"));
+  v1::Request ready;
+  ready.mutable_ready();
+  const absl::Status acknowledged =
+      session.Call(epoch, std::move(ready), session.options().timeout).status();
+  // ABORTED answers a repeated request when the first has already led to the next epoch.
+  return absl::IsAborted(acknowledged) ? absl::OkStatus() : acknowledged;
+}
+
 }  // namespace muster

@@ -33,8 +33,9 @@ class SoloSession final : public Session {
     std::unique_lock lock(mutex_);
     if (store.has_get_within_ms()) {
       changed_.wait_for(lock, WaitOf(store),
-                        [&] { return contents_.Find(store.key()) != nullptr; });
+                        [&] { return closed_ || contents_.Find(store.key()) != nullptr; });
     }
+    if (closed_) return absl::CancelledError("the member has left");
     absl::StatusOr<KeyValues::Outcome> outcome = contents_.Apply(store);
     if (!outcome.ok()) return outcome.status();
     if (outcome->changed) changed_.notify_all();
@@ -42,13 +43,18 @@ class SoloSession final : public Session {
   }
 
   absl::Status Diagnose(const absl::Status& timeout) override { return timeout; }
-  void Close() override {}
+  void Close() override {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    changed_.notify_all();
+  }
 
  private:
   const MemberOptions options_;
   const std::string world_;
   std::mutex mutex_;
   std::condition_variable changed_;
+  bool closed_ = false;
   KeyValues contents_;
 };
 

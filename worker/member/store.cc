@@ -81,4 +81,11 @@ absl::StatusOr<bool> Store::Delete(std::string_view key) const {
   return values.at(0) == "1";
 }
 
+absl::StatusOr<int64_t> Store::Count() const {
+  v1::StoreRequest operation;
+  operation.mutable_count();
+  MUSTER_ASSIGN_OR_RETURN(const Values values, Ask(world_, "", operation));
+  return std::stoll(values.at(0));
+}
+
 }  // namespace muster

@@ -41,6 +41,8 @@ class Store {
                                            std::string_view value) const;
   // Returns whether the key had a value.
   absl::StatusOr<bool> Delete(std::string_view key) const;
+  // The number of keys.
+  absl::StatusOr<int64_t> Count() const;
 
  private:
   std::weak_ptr<WorldState> world_;

@@ -22,12 +22,7 @@ World::World(std::shared_ptr<Session> session, std::shared_ptr<Epoch> epoch)
 absl::Status World::Rejoin() {
   if (is_standalone()) return absl::OkStatus();
   const std::shared_ptr<Session> session = state_->shared_session();
-  state_->epoch().End(absl::UnavailableError("this member has begun to rejoin"));
-  v1::Request ready;
-  ready.mutable_ready();
-  const absl::Status acknowledged = state_->Call(std::move(ready)).status();
-  // ABORTED answers a repeated request when the first has already led to the next epoch.
-  if (!absl::IsAborted(acknowledged)) MUSTER_RETURN_IF_ERROR(acknowledged);
+  MUSTER_RETURN_IF_ERROR(StartRejoining(*session, state_->epoch()));
   MUSTER_ASSIGN_OR_RETURN(std::shared_ptr<Epoch> next,
                           session->NextEpoch(session->options().timeout));
   state_ = std::make_shared<WorldState>(session, std::move(next));
