@@ -1,7 +1,9 @@
 // The muster command: parsing, and the exit status.
+#include <algorithm>
 #include <csignal>
 #include <iostream>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <CLI/CLI.hpp>
@@ -14,6 +16,7 @@
 #include "client/cli/train_options.h"
 #include "client/cli/worker_options.h"
 #include "client/cli/world_options.h"
+#include "client/run/keeper.h"
 #include "common/printable.h"
 
 namespace muster {
@@ -21,6 +24,15 @@ namespace {
 
 constexpr int kExitFailure = 1;
 constexpr int kExitWrongCall = 2;
+
+// Cuts off the command that follows `run ... --`, in which CLI11 would split a word like [a,b].
+std::vector<std::string> TakeCommand(int& argc, char** argv) {
+  if (argc < 2 || argv[1] != std::string_view("run")) return {};
+  char** const end = argv + argc;
+  char** const mark = std::find(argv, end, std::string_view("--"));
+  argc = static_cast<int>(mark - argv);
+  return {std::min(mark + 1, end), end};
+}
 
 // The arguments as CLI11 takes them, last first. It would read `--along=` as an option still in
 // need of a value, so that becomes the option and an empty word.
@@ -43,16 +55,19 @@ int Complain(const std::string& message, int exit_status) {
 }
 
 int Main(int argc, char** argv) {
+  if (argc > 2 && argv[1] == std::string_view(run::kKeeperCommand)) return run::Keep(argv + 2);
   CLI::App muster("Gathers processes into ranks and groups, and trains boosted trees on them.",
                   "muster");
   muster.set_version_flag("--version", "muster " MUSTER_VERSION);
   muster.require_subcommand(0, 1);
   Action action;
-  for (const auto add : {AddTrain, AddPredict, AddImportance, AddCoordinator, AddCredentials,
-                         AddWorker, AddWorkerProcess, AddClientCommands, AddWorldCommands,
-                         AddGroupCommands, AddMesh, AddRun, AddCompletion}) {
+  for (const auto add :
+       {AddTrain, AddPredict, AddImportance, AddCoordinator, AddCredentials, AddWorker,
+        AddWorkerProcess, AddClientCommands, AddWorldCommands, AddGroupCommands, AddMesh}) {
     add(muster, action);
   }
+  AddRun(muster, action, TakeCommand(argc, argv));
+  AddCompletion(muster, action);
   try {
     muster.parse(ReversedWords(argc, argv));
   } catch (const CLI::Success& request) {

@@ -1,12 +1,57 @@
 // `run`.
 #pragma once
 
+#include <string>
+#include <utility>
+#include <vector>
+
 #include <CLI/CLI.hpp>
 
 #include "client/cli/options.h"
+#include "client/run/run_command.h"
 
 namespace muster {
 
-inline void AddRun(CLI::App& /*muster*/, Action& /*action*/) {}
+// `command` has the words after `--`.
+inline void AddRun(CLI::App& muster, Action& action, std::vector<std::string> command) {
+  auto [app, arguments] = AddCommand(
+      muster, "run", "Start a command once per GPU on each node, as torchrun does", RunRun, action);
+  app.footer("The command comes last: muster run --world NAME --nodes 2 -- python train.py");
+  arguments.command = std::move(command);
+  app.add_option("--world", arguments.world, "The same on all nodes of one run")
+      ->type_name("NAME")
+      ->capture_default_str()
+      ->envname("MUSTER_WORLD");
+  app.add_option("--nodes", arguments.nodes, "How many take part; any more wait as spares")
+      ->type_name("N|MIN:MAX")
+      ->capture_default_str()
+      ->envname("MUSTER_NODES");
+  app.add_option("--per-node", arguments.per_node, "Processes here; default: one per GPU, or 1")
+      ->check(CLI::Range(1, kMaxProcessesPerNode))
+      ->envname("MUSTER_PER_NODE");
+  app.add_option("--max-restarts", arguments.max_restarts,
+                 "After failures of the command; a lost or new node does not count")
+      ->capture_default_str()
+      ->envname("MUSTER_MAX_RESTARTS");
+  const auto add_seconds = [&app = app](const char* name, double& value, const char* description) {
+    app.add_option(name, value, description)->type_name("SECONDS")->capture_default_str();
+  };
+  add_seconds("--timeout", arguments.timeout, "To wait for enough nodes, or for the coordinator");
+  add_seconds("--stop-grace", arguments.stop_grace, "From a signal that is passed on to SIGKILL");
+  add_seconds("--restart-grace", arguments.restart_grace, "From SIGTERM to SIGKILL in a restart");
+  app.add_flag("--no-prefix", arguments.no_prefix,
+               "Let the processes write straight to the output");
+  app.add_option("--zone", arguments.zone, "Nodes are ordered by zone, then rack, then host")
+      ->envname("MUSTER_ZONE");
+  app.add_option("--rack", arguments.rack, "See --zone")->envname("MUSTER_RACK");
+  app.add_option("--host", arguments.host, "See --zone; default: this machine's name")
+      ->envname("MUSTER_HOST");
+  app.add_option("--bind", arguments.bind,
+                 "This host's address for other nodes; default: toward the coordinator")
+      ->type_name("IP")
+      ->envname("MUSTER_BIND");
+  AddCoordinatorOption(app, arguments.coordinator,
+                       "Default: one of its own for a single node, else 127.0.0.1:7420");
+}
 
 }  // namespace muster

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/clock.h"
+#include "worker/member/member_options.h"
+
+namespace muster::run {
+
+// See RunArguments.
+struct NodeOptions {
+  MemberOptions member;
+  std::string world;
+  int min_nodes = 1;
+  int max_nodes = 1;
+  int per_node = 1;
+  int max_restarts = 0;
+  Duration stop_grace{};
+  Duration restart_grace{};
+  bool prefix = true;
+  std::vector<std::string> command;
+};
+
+}  // namespace muster::run

@@ -1,0 +1,126 @@
+#include "client/run/output_relay.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include <absl/strings/ascii.h>
+
+#include "common/clock.h"
+
+namespace muster::run {
+namespace {
+
+constexpr size_t kMaxQuotedBytes = 300;
+// How long LastLine waits for the pipe to be read, which a blocked output can prevent.
+constexpr std::chrono::milliseconds kCatchUpTime(50);
+
+// False once nobody reads the output.
+bool WriteWhole(int output, std::string_view text) {
+  // One for both outputs, which are often the same pipe.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  while (!text.empty()) {
+    pollfd wait = {.fd = output, .events = POLLOUT};
+    poll(&wait, 1, -1);
+    const ssize_t written = write(output, text.data(), text.size());
+    if (written < 0 && errno != EINTR && errno != EAGAIN) return errno != EPIPE;
+    text.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+  return true;
+}
+
+int UnreadBytes(const FileDescriptor& pipe) {
+  int bytes = 0;
+  ioctl(pipe.get(), FIONREAD, &bytes);
+  return bytes;
+}
+
+void QuoteUnlessBlank(const std::string& line, std::string& quote) {
+  const absl::string_view text = absl::StripAsciiWhitespace(line).substr(0, kMaxQuotedBytes);
+  if (!text.empty()) quote.assign(text.data(), text.size());
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<OutputRelay>> OutputRelay::Start(int output, std::string prefix,
+                                                                FileDescriptor& inlet) {
+  FileDescriptor stop(eventfd(0, EFD_CLOEXEC));
+  int ends[2];
+  if (!stop.valid() || pipe2(ends, O_CLOEXEC) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot make a pipe");
+  }
+  inlet = FileDescriptor(ends[1]);
+  return std::unique_ptr<OutputRelay>(
+      new OutputRelay(output, std::move(prefix), FileDescriptor(ends[0]), std::move(stop)));
+}
+
+OutputRelay::OutputRelay(int output, std::string prefix, FileDescriptor pipe, FileDescriptor stop)
+    : output_(output),
+      prefix_(std::move(prefix)),
+      stop_(std::move(stop)),
+      pipe_(std::move(pipe)),
+      thread_([this] { Copy(); }) {}
+
+OutputRelay::~OutputRelay() { eventfd_write(stop_.get(), 1); }
+
+std::string OutputRelay::LastLine() {
+  std::unique_lock lock(mutex_);
+  for (const Instant end = Now() + kCatchUpTime; UnreadBytes(pipe_) > 0 && Now() < end;) {
+    lock.unlock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    lock.lock();
+  }
+  std::string quote = last_line_;
+  QuoteUnlessBlank(line_, quote);
+  return quote;
+}
+
+void OutputRelay::Copy() {
+  // One read empties the pipe, even one that its writer has enlarged.
+  const auto buffer = std::make_unique_for_overwrite<char[]>(kMaxLineBytes);
+  pollfd waits[] = {{.fd = pipe_.get(), .events = POLLIN}, {.fd = stop_.get(), .events = POLLIN}};
+  const auto& [pipe, stop] = waits;
+  for (bool more = true; more;) {
+    TEMP_FAILURE_RETRY(poll(waits, std::size(waits), -1));
+    std::unique_lock lock(mutex_);
+    const ssize_t size = pipe.revents != 0 ? read(pipe.fd, buffer.get(), kMaxLineBytes) : 0;
+    std::string lines = TakeLines({buffer.get(), static_cast<size_t>(std::max<ssize_t>(size, 0))});
+    more = size > 0 && stop.revents == 0;
+    if (!more && !line_.empty()) lines += EndLine('\n');
+    lock.unlock();
+    more &= WriteWhole(output_, lines);
+  }
+  // So a writer learns that the output is closed, as it would with no relay.
+  const std::lock_guard lock(mutex_);
+  pipe_ = FileDescriptor();
+}
+
+std::string OutputRelay::TakeLines(std::string_view bytes) {
+  std::string lines;
+  for (const char byte : bytes) {
+    const bool ends_line = byte == '\n' || byte == '\r';
+    if (!ends_line) {
+      if (line_.size() == kMaxLineBytes) lines += EndLine('\n');
+      line_ += byte;
+    } else if (line_.empty() && (after_return_ || byte == '\r')) {
+      lines += byte;
+    } else {
+      lines += EndLine(byte);
+    }
+    after_return_ = byte == '\r';
+  }
+  return lines;
+}
+
+std::string OutputRelay::EndLine(char ending) {
+  QuoteUnlessBlank(line_, last_line_);
+  return prefix_ + std::exchange(line_, {}) + ending;
+}
+
+}  // namespace muster::run

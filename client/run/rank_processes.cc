@@ -1,0 +1,143 @@
+#include "client/run/rank_processes.h"
+
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "client/run/keeper.h"
+#include "common/printable.h"
+#include "common/status.h"
+
+namespace muster::run {
+namespace {
+
+// Freeing much memory takes seconds, and a process that is stuck in a driver never ends.
+constexpr std::chrono::seconds kDyingTime(60);
+
+// False at the end of the stream.
+template <typename Packet>
+bool Receive(const FileDescriptor& socket, Packet& packet) {
+  ssize_t size = 0;
+  // A keeper that ends with a signal unread causes a reset, which comes before its last packets.
+  do {
+    size = recv(socket.get(), &packet, sizeof(packet), 0);
+  } while (size < 0 && (errno == EINTR || errno == ECONNRESET));
+  return size == sizeof(packet);
+}
+
+}  // namespace
+
+RankProcesses::~RankProcesses() {
+  const std::lock_guard lock(mutex_);
+  kill_time_ = Now();
+  for (const Rank& rank : ranks_) shutdown(rank.socket.get(), SHUT_RDWR);
+}
+
+absl::Status RankProcesses::Start(int rank, Variables variables) {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot make a socket");
+  }
+  Rank started = {.number = rank, .socket = FileDescriptor(ends[0])};
+  const FileDescriptor keepers_end(ends[1]);
+  SpawnOptions options = {.variables = std::move(variables),
+                          .descriptors = {{kKeeperSocket, keepers_end.get()}},
+                          .sheltered = true};
+  FileDescriptor output;
+  FileDescriptor errors;
+  if (prefix_) {
+    const std::string prefix = absl::StrFormat("[rank %d] ", rank);
+    MUSTER_ASSIGN_OR_RETURN(started.output, OutputRelay::Start(STDOUT_FILENO, prefix, output));
+    MUSTER_ASSIGN_OR_RETURN(started.errors, OutputRelay::Start(STDERR_FILENO, prefix, errors));
+    options.descriptors.insert({{STDOUT_FILENO, output.get()}, {STDERR_FILENO, errors.get()}});
+  }
+  // This path works even after an upgrade has replaced the file.
+  std::vector<std::string> words = {"/proc/self/exe", kKeeperCommand};
+  words.insert(words.end(), command_.begin(), command_.end());
+  MUSTER_ASSIGN_OR_RETURN(started.keeper, Spawn(words, options));
+
+  const std::lock_guard lock(mutex_);
+  ++keepers_;
+  Rank& entry = ranks_.emplace_back(std::move(started));
+  entry.watcher = std::jthread([this, &entry] { Watch(entry); });
+  return absl::OkStatus();
+}
+
+void RankProcesses::Watch(Rank& rank) {
+  pid_t pid = 0;
+  ProcessExit exit;
+  if (!Receive(rank.socket, pid) || !Receive(rank.socket, exit)) {
+    // The keeper is gone, and the command has died with it.
+    if (pid != 0) killpg(pid, SIGKILL);
+    exit = {.signal = SIGKILL};
+  }
+  NoteExit(rank, pid, exit);
+
+  char nothing = 0;
+  Receive(rank.socket, nothing);
+  // Left to itself, since a keeper waits even for a process that cannot be killed.
+  std::thread(Reap, rank.keeper).detach();
+  const std::lock_guard lock(mutex_);
+  --keepers_;
+  changed_.notify_all();
+}
+
+void RankProcesses::NoteExit(Rank& rank, pid_t pid, const ProcessExit& exit) {
+  const std::lock_guard lock(mutex_);
+  if (outcome_ || kill_time_) return;
+  if (exit.code != 0 || exit.signal != 0) {
+    std::string failure = absl::StrFormat("rank %d (pid %d) %s", rank.number, pid, exit.Describe());
+    const std::string last_line = rank.errors ? rank.errors->LastLine() : "";
+    if (!last_line.empty()) failure += ", having written: " + Printable(last_line);
+    outcome_ = {.failure = std::move(failure), .exit = exit};
+  } else if (--unfinished_ == 0) {
+    outcome_.emplace();
+  }
+  changed_.notify_all();
+}
+
+std::optional<RankProcesses::Outcome> RankProcesses::outcome() {
+  const std::lock_guard lock(mutex_);
+  return outcome_;
+}
+
+std::optional<RankProcesses::Outcome> RankProcesses::AwaitOutcome(const std::stop_token& call_off) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, call_off, [this] { return outcome_.has_value(); });
+  return outcome_;
+}
+
+void RankProcesses::Signal(int signal) {
+  const std::lock_guard lock(mutex_);
+  for (const Rank& rank : ranks_) {
+    send(rank.socket.get(), &signal, sizeof(signal), MSG_NOSIGNAL | MSG_DONTWAIT);
+  }
+}
+
+void RankProcesses::BeginStop(int signal, Duration grace) {
+  std::unique_lock lock(mutex_);
+  if (kill_time_) return;
+  kill_time_ = Now() + grace;
+  lock.unlock();
+  Signal(signal);
+}
+
+absl::Status RankProcesses::FinishStop() {
+  const auto all_gone = [this] { return keepers_ == 0; };
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, *kill_time_, all_gone);
+  lock.unlock();
+  Kill();
+  lock.lock();
+  if (changed_.wait_for(lock, kDyingTime, all_gone)) return absl::OkStatus();
+  return Error(absl::StatusCode::kInternal, "%d of the ranks have processes that outlast SIGKILL",
+               keepers_);
+}
+
+void RankProcesses::Kill() {
+  const std::lock_guard lock(mutex_);
+  for (const Rank& rank : ranks_) shutdown(rank.socket.get(), SHUT_WR);
+}
+
+}  // namespace muster::run

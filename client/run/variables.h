@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "client/run/node_options.h"
+#include "client/run/roll_call.h"
+#include "worker/daemon/process.h"
+
+namespace muster::run {
+
+// The world that an attempt's processes form if they use Muster's library.
+std::string WorldOfRanks(const std::string& world, uint64_t epoch);
+
+// What torchrun sets for a process, and what Muster's library needs.
+Variables VariablesOfRank(const NodeOptions& options, const Plan& plan, uint64_t epoch,
+                          int local_rank);
+
+}  // namespace muster::run
