@@ -64,7 +64,7 @@ class GrpcSession final : public Session {
  public:
   GrpcSession(const MemberOptions& options, v1::Registration role)
       : options_(options),
-        stub_(v1::Coordinator::NewStub(OpenChannel(options.coordinator, options.credentials))),
+        channel_(OpenChannel(options.coordinator, options.credentials)),
         registration_(std::move(role)) {
     registration_.set_incarnation(options.incarnation);
     *registration_.mutable_process() = DescribeThisProcess(options);
@@ -166,7 +166,15 @@ class GrpcSession final : public Session {
 
   // One stream, from its registration to its end.
   absl::Status Attend() {
-    const std::unique_ptr<EventStream> stream = stub_->Attend(&*context_);
+    const auto closed = [this] {
+      const Lock lock(mutex_);
+      return !end_.ok();
+    };
+    if (!Reconnect(channel_, options_.coordinator, options_.credentials, closed)) {
+      return absl::CancelledError();
+    }
+    v1::Coordinator::Stub stub(channel_);
+    const std::unique_ptr<EventStream> stream = stub.Attend(&*context_);
     v1::Request request;
     *request.mutable_registration() = registration_;
     v1::Event event;
@@ -298,8 +306,9 @@ class GrpcSession final : public Session {
   }
 
   const MemberOptions options_;
-  const std::unique_ptr<v1::Coordinator::Stub> stub_;
-  v1::Registration registration_;  // The reader's alone.
+  // These two are the reader's alone.
+  std::shared_ptr<grpc::Channel> channel_;
+  v1::Registration registration_;
 
   std::mutex mutex_;
   std::condition_variable changed_;   // Wakes callers.
