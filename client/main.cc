@@ -17,6 +17,7 @@
 #include "client/cli/worker_options.h"
 #include "client/cli/world_options.h"
 #include "client/run/keeper.h"
+#include "common/log.h"
 #include "common/printable.h"
 
 namespace muster {
@@ -50,7 +51,11 @@ std::vector<std::string> ReversedWords(int argc, char** argv) {
 }
 
 int Complain(const std::string& message, int exit_status) {
-  std::cerr << "muster: " + Printable(message) + "\n";
+  if (LogsJson()) {
+    WriteLog(message);
+  } else {
+    std::cerr << "muster: " + Printable(message) + "\n";
+  }
   return exit_status;
 }
 

@@ -53,6 +53,10 @@ absl::Status Coordinator::Restore() {
   MUSTER_RETURN_IF_ERROR(jobs_.Restore());
   MUSTER_RETURN_IF_ERROR(reservations_.Restore());
   MUSTER_RETURN_IF_ERROR(scheduler_.Restore(members));
+  MUSTER_ASSIGN_OR_RETURN(const auto check, journal_.Get(Kind::kLastCheck, 0, ""));
+  if (check && !last_check_.emplace().ParseFromString(*check)) {
+    return journal_.Damaged(Kind::kLastCheck);
+  }
   return journal_.Sync();
 }
 
@@ -303,6 +307,7 @@ void Coordinator::Drop(Member& member, const std::string& reason, Scheduler::Set
   const absl::Status cause =
       Error(absl::StatusCode::kUnavailable, "%s was lost: %s", member.Describe(), reason);
   Log("%s", cause.message());
+  if (setback != Scheduler::Setback::kDeparture) ++members_lost_;
   if (member.world != nullptr) Interrupt(*member.world, cause, setback);
   Remove(member, absl::NotFoundError("the coordinator dropped this process: " + reason));
 }

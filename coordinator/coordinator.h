@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include <absl/status/statusor.h>
@@ -15,6 +16,7 @@
 #include "coordinator/scheduler.h"
 #include "coordinator/worlds.h"
 #include "proto/coordinator.pb.h"
+#include "proto/monitor.pb.h"
 
 namespace muster::coordinator {
 
@@ -52,6 +54,10 @@ class Coordinator {
   absl::StatusOr<v1::ModelChunk> ReadModel(const std::string& id, int64_t offset);
 
   v1::ClusterStatus GetStatus();
+  // Unlike the other calls, these two are for any thread: they only copy, and never wait for the
+  // disk. So they may show a change that is not yet stored.
+  monitor::Overview GetOverview();
+  absl::StatusOr<monitor::History> GetHistory(const std::string& job);
 
   // Those with a `done` call it exactly once, now or later.
   void CreateWorld(const v1::CreateWorldRequest& request, Done<v1::ClusterStatus::World> done);
@@ -82,6 +88,7 @@ class Coordinator {
   // Holds a client's answer back until the changes before it are stored.
   template <typename Response>
   Done<Response> WhenStored(Done<Response> done);
+  void RememberCheck(const v1::CheckResponse& result);
 
   absl::Status Register(MemberLink& link, const v1::Registration& registration);
   // Answers through `answer`, now or later, unless it returns an error.
@@ -111,6 +118,8 @@ class Coordinator {
   Jobs jobs_;
   Scheduler scheduler_;
   Reservations reservations_;
+  int64_t members_lost_ = 0;
+  std::optional<monitor::Check> last_check_;
 };
 
 }  // namespace muster::coordinator
