@@ -11,7 +11,9 @@ namespace muster {
 
 struct CoordinatorArguments {
   std::string listen = kDefaultCoordinatorAddress;
+  std::string http;
   std::string state;
+  std::string log_format = "text";
   coordinator::Security security;
   double lease_seconds = 10;
 };

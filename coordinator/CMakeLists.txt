@@ -27,6 +27,8 @@ muster_library(muster_coordinator_core
   PUBLIC muster_proto
   PRIVATE OpenSSL::Crypto SQLite::SQLite3 ZLIB::ZLIB)
 
+add_subdirectory(http)
+
 find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATHS /usr/share/grpc-proto REQUIRED)
 set(standard_services)
 foreach(name grpc/health/v1/health grpc/reflection/v1alpha/reflection)
@@ -41,5 +43,5 @@ set_source_files_properties(${standard_services} PROPERTIES COMPILE_OPTIONS -O0)
 muster_library(muster_coordinator
   SOURCES certificates.cc event_loop.cc reflection.cc server.cc service.cc ${standard_services}
   PUBLIC muster_common
-  PRIVATE muster_coordinator_core muster_rpc OpenSSL::Crypto)
+  PRIVATE muster_coordinator_core muster_http muster_rpc OpenSSL::Crypto)
 target_include_directories(muster_coordinator SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,6 +1,8 @@
 // The part of Coordinator that serves clients.
 #include <utility>
 
+#include <absl/time/clock.h>
+
 #include "common/status.h"
 #include "coordinator/client_groups.h"
 #include "coordinator/coordinator.h"
@@ -58,6 +60,25 @@ v1::ClusterStatus Coordinator::GetStatus() {
   return status;
 }
 
+monitor::Overview Coordinator::GetOverview() {
+  const std::lock_guard lock(mutex_);
+  monitor::Overview overview;
+  v1::ClusterStatus& status = *overview.mutable_status();
+  status.set_state_error(ToProto(journal_.status()).message());
+  scheduler_.Describe(status);
+  worlds_.Describe(status);
+  jobs_.Summarise(overview);
+  overview.mutable_counts()->set_members_lost(members_lost_);
+  if (last_check_) *overview.mutable_check() = *last_check_;
+  return overview;
+}
+
+absl::StatusOr<monitor::History> Coordinator::GetHistory(const std::string& job) {
+  const std::lock_guard lock(mutex_);
+  MUSTER_ASSIGN_OR_RETURN(const Jobs::Entry* entry, jobs_.Find(job));
+  return entry->history;
+}
+
 void Coordinator::CreateWorld(const v1::CreateWorldRequest& request,
                               Done<v1::ClusterStatus::World> done) {
   const Turn turn(*this);
@@ -112,11 +133,21 @@ std::string Coordinator::Check(const v1::CheckRequest& request, Done<v1::CheckRe
   reservation.set_name(Reservations::kCheckPrefix + NewJobId());
   reservation.set_mesh(request.mesh());
   reservation.set_device(request.device());
-  reservations_.Create(reservation, [this, request, done = std::move(done)](const auto& world) {
-    if (!world.ok()) return done(world.status());
-    reservations_.Run((*world)->name(), CheckCall(**world, request.bytes(), done));
+  const auto finish = [this, done = std::move(done)](absl::StatusOr<v1::CheckResponse> result) {
+    if (result.ok()) RememberCheck(*result);
+    done(std::move(result));
+  };
+  reservations_.Create(reservation, [this, request, finish](const auto& world) {
+    if (!world.ok()) return finish(world.status());
+    reservations_.Run((*world)->name(), CheckCall(**world, request.bytes(), finish));
   });
   return reservation.name();
+}
+
+void Coordinator::RememberCheck(const v1::CheckResponse& result) {
+  *last_check_.emplace().mutable_result() = result;
+  last_check_->set_end_seconds(absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()));
+  journal_.Put(Kind::kLastCheck, 0, "", last_check_->SerializeAsString());
 }
 
 }  // namespace muster::coordinator

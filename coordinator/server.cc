@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include <grpc/support/log.h>
 #include <grpcpp/grpcpp.h>
 
 #include "common/log.h"
@@ -14,6 +15,7 @@
 #include "coordinator/certificates.h"
 #include "coordinator/coordinator.h"
 #include "coordinator/event_loop.h"
+#include "coordinator/http/site.h"
 #include "coordinator/service.h"
 #include "proto/convert.h"
 #include "proto/rpc.h"
@@ -21,14 +23,13 @@
 namespace muster::coordinator {
 namespace {
 
-constexpr Duration kReloadInterval = std::chrono::seconds(1);
 constexpr int kMaxCallsPerConnection = 1024;
 
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Transport(const Address& listen,
-                                                                   const Security& security) {
+// Whether to serve TLS on `listen`. An error if it is needed, or asked for, and cannot be had.
+absl::StatusOr<bool> UsesTls(const Address& listen, const Security& security) {
   MUSTER_ASSIGN_OR_RETURN(const bool loopback, IsLoopback(listen));
   if (security.tls_cert.empty() && security.tls_key.empty() && security.client_ca.empty()) {
-    if (loopback || security.insecure) return grpc::InsecureServerCredentials();
+    if (loopback || security.insecure) return false;
     return InvalidArgument(
         "refusing to listen on %s without encryption: give --tls-cert and --tls-key (`muster "
         "credentials` makes them) or, on a network that you trust, --insecure",
@@ -39,9 +40,23 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Transport(const Address
   }
   // gRPC would start with unusable files, and fail every handshake.
   MUSTER_RETURN_IF_ERROR(CheckIdentityFiles(security.tls_cert, security.tls_key));
+  if (!security.client_ca.empty()) MUSTER_RETURN_IF_ERROR(CheckCertificateFile(security.client_ca));
+  return true;
+}
+
+absl::StatusOr<std::optional<TlsContext>> HttpTransport(const ServerOptions& options) {
+  if (!options.http) return std::nullopt;
+  MUSTER_ASSIGN_OR_RETURN(const bool tls, UsesTls(*options.http, options.security));
+  if (!tls) return std::nullopt;
+  return TlsContext::Load(options.security);
+}
+
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Transport(const Address& listen,
+                                                                   const Security& security) {
+  MUSTER_ASSIGN_OR_RETURN(const bool tls, UsesTls(listen, security));
+  if (!tls) return grpc::InsecureServerCredentials();
   grpc::experimental::TlsServerCredentialsOptions options(nullptr);
   if (!security.client_ca.empty()) {
-    MUSTER_RETURN_IF_ERROR(CheckCertificateFile(security.client_ca));
     options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
   }
   WatchCertificates(security.tls_cert, security.tls_key, security.client_ca, options);
@@ -74,6 +89,9 @@ class GrpcServer final : public Server {
   absl::Status Listen(const Address& address,
                       const std::shared_ptr<grpc::ServerCredentials>& transport) {
     TurnOffDeadlockDetection();
+    // gRPC reports such things as a refused handshake by itself, in plain text.
+    if (LogsJson())
+      gpr_set_log_function([](gpr_log_func_args* entry) { Log("gRPC: %s", entry->message); });
     grpc::ServerBuilder builder;
     for (const auto& [name, value] : SharedChannelArguments())
       builder.AddChannelArgument(name, value);
@@ -90,18 +108,22 @@ class GrpcServer final : public Server {
     loop_.emplace(builder.AddCompletionQueue());
     services_ = Services::Register(builder, *coordinator_, tokens_, *loop_);
     server_ = builder.BuildAndStart();
-    if (server_ == nullptr) {
-      return Error(absl::StatusCode::kUnavailable,
-                   "cannot listen on %s: the port is in use, or the address is not this host's",
-                   address.ToString());
-    }
+    if (server_ == nullptr) return CannotListen(address);
     services_->AcceptCalls();
     thread_ =
         std::jthread([this] { loop_->Run(coordinator_->tick_interval(), [this] { Tick(); }); });
     return absl::OkStatus();
   }
 
+  // Call it before Listen, while no other thread uses the tokens.
+  absl::Status ServePage(const Address& address, std::optional<TlsContext> tls) {
+    MUSTER_ASSIGN_OR_RETURN(
+        http_, HttpServer::Start(address, std::move(tls), Site(*coordinator_, tokens_.Fork())));
+    return absl::OkStatus();
+  }
+
   const Address& address() const override { return address_; }
+  std::string page_url() const override { return http_ ? http_->url() : ""; }
 
  private:
   void Tick() {
@@ -118,6 +140,7 @@ class GrpcServer final : public Server {
   std::unique_ptr<Services> services_;
   std::unique_ptr<grpc::Server> server_;
   Address address_;
+  std::unique_ptr<HttpServer> http_;
   std::jthread thread_;
 };
 
@@ -125,9 +148,11 @@ class GrpcServer final : public Server {
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
   MUSTER_ASSIGN_OR_RETURN(const auto transport, Transport(options.listen, options.security));
+  MUSTER_ASSIGN_OR_RETURN(std::optional<TlsContext> http_tls, HttpTransport(options));
   MUSTER_ASSIGN_OR_RETURN(Tokens tokens, LoadTokens(options.security));
   MUSTER_ASSIGN_OR_RETURN(auto core, Coordinator::Open(options.state_folder, options.lease, Now));
   auto server = std::make_unique<GrpcServer>(std::move(core), std::move(tokens));
+  if (options.http) MUSTER_RETURN_IF_ERROR(server->ServePage(*options.http, std::move(http_tls)));
   MUSTER_RETURN_IF_ERROR(server->Listen(options.listen, transport));
   return server;
 }

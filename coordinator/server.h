@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include <absl/status/statusor.h>
@@ -10,6 +11,8 @@
 #include "common/clock.h"
 
 namespace muster::coordinator {
+
+inline constexpr Duration kReloadInterval = std::chrono::seconds(1);
 
 // Paths of files, which are read again when they change. Each may be empty.
 struct Security {
@@ -25,12 +28,18 @@ struct Security {
 
 struct ServerOptions {
   Address listen = {.host = "127.0.0.1", .port = 0};  // Port 0 picks a free one.
+  std::optional<Address> http;                        // For the status page and the metrics.
   Security security;
   // Where jobs and models are kept. With no folder they last as long as the server.
   std::string state_folder;
   // How long a member may be silent before it is given up for lost.
   Duration lease = std::chrono::seconds(10);
 };
+
+inline absl::Status CannotListen(const Address& address) {
+  return absl::UnavailableError("cannot listen on " + address.ToString() +
+                                ": the port is in use, or the address is not this host's");
+}
 
 // Serves muster.v1, health checks and reflection until it is destroyed.
 class Server {
@@ -41,6 +50,8 @@ class Server {
 
   // With the port that was bound.
   virtual const Address& address() const = 0;
+  // Empty if there is no status page.
+  virtual std::string page_url() const = 0;
 };
 
 }  // namespace muster::coordinator

@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "client/cli/log_options.h"
 #include "client/cli/options.h"
 #include "client/coordinator_command.h"
 #include "client/credentials_command.h"
@@ -16,6 +17,9 @@ inline void AddCoordinator(CLI::App& muster, Action& action) {
       ->type_name("HOST:PORT")
       ->capture_default_str()
       ->envname("MUSTER_LISTEN");
+  app.add_option("--http", arguments.http, "Also serve a status page and /metrics here")
+      ->type_name("HOST:PORT")
+      ->envname("MUSTER_HTTP");
   app.add_option("--state", arguments.state, "A folder that keeps jobs and models over a restart")
       ->type_name("DIR")
       ->envname("MUSTER_STATE");
@@ -23,6 +27,7 @@ inline void AddCoordinator(CLI::App& muster, Action& action) {
       ->check(CLI::Range(0.1, 86400.0))
       ->capture_default_str()
       ->envname("MUSTER_LEASE");
+  AddLogFormatOption(app, arguments.log_format);
   coordinator::Security& security = arguments.security;
   AddFile(app, "--tokens", "MUSTER_TOKENS", security.tokens,
           "Lines of TOKEN ROLE [WORLD,...]; default: your own token");
