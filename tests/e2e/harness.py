@@ -67,12 +67,15 @@ class Muster:
         self.folder = folder
         self._processes: list[Process] = []
 
-    def start(
+    def start(self, *arguments: object, **options: Any) -> Process:
+        return self.start_program(MUSTER, *arguments, **options)
+
+    def start_program(
         self, *arguments: object, env: dict[str, str] | None = None, **options: Any
     ) -> Process:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("MUSTER_")}
         process = subprocess.Popen(
-            [MUSTER, *map(str, arguments)],
+            list(map(str, arguments)),
             env=inherited | own_home() | {"NCCL_SOCKET_IFNAME": "lo"} | (env or {}),
             text=True,
             **{"cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
