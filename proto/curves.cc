@@ -1,21 +1,22 @@
 #include "proto/curves.h"
 
 #include <algorithm>
-#include <cstdint>
+#include <bit>
 
 namespace muster {
 namespace {
 
 constexpr size_t kMaxNameBytes = 128;
 
-// Cuts the rounds into equal spans, and keeps the first point of each.
+// Cuts the rounds into equal spans, and keeps the first point of each. A span's length is a power
+// of two, so that later cuts fall on earlier ones and the points stay evenly spaced.
 void Thin(v1::Curve& curve) {
-  constexpr int64_t kSpans = kMaxCurvePoints * 3 / 4;
-  const int last_round = *curve.rounds().rbegin();
-  const auto span_of = [&](int point) { return curve.rounds(point) * kSpans / last_round; };
+  constexpr unsigned kMostSpans = kMaxCurvePoints * 3 / 4;
+  const int last = curve.rounds_size() - 1;
+  const unsigned length = std::bit_ceil(curve.rounds(last) / kMostSpans + 1);
   int kept = 1;
-  for (int point = 1; point < curve.rounds_size(); ++point) {
-    if (span_of(point) == span_of(kept - 1)) continue;
+  for (int point = 1; point <= last; ++point) {
+    if (point < last && curve.rounds(point) / length == curve.rounds(kept - 1) / length) continue;
     curve.set_rounds(kept, curve.rounds(point));
     curve.set_values(kept++, curve.values(point));
   }
