@@ -33,6 +33,7 @@ absl::Status Reservations::Restore() {
     MUSTER_ASSIGN_OR_RETURN(MeshShape shape, ParseMeshShape(record.mesh()));
     MUSTER_ASSIGN_OR_RETURN(DeviceMatrix mesh, DeviceMatrix::Create(std::move(shape)));
     world->set_mesh(std::move(mesh));
+    scheduler_.NoteReserved(*world);
     running_.emplace(world->name(), Reservation{record.request(), TaskQueue(*world)});
     if (world->name().starts_with(kCheckPrefix)) {
       End(*world, absl::AbortedError("the coordinator restarted"));
@@ -97,6 +98,7 @@ absl::StatusOr<World*> Reservations::Start(const Application& application) {
   if (worlds_.IsTaken(name)) return FindEqual(application.request);
   World& world = worlds_.Start(name, application.pool->Reserve(application.mesh.size()), nullptr);
   world.set_mesh(application.mesh);
+  scheduler_.NoteReserved(world);
   running_.emplace(name, Reservation{application.request, TaskQueue(world)});
   state::Reservation record;
   *record.mutable_request() = application.request;
@@ -163,6 +165,7 @@ void Reservations::Fail(World& world, const absl::Status& cause) {
 void Reservations::End(World& world, const absl::Status& cause) {
   // A code such as UNAVAILABLE would tell clients that the coordinator is away.
   running_.extract(world.name()).mapped().calls.FailAll(absl::AbortedError(cause.message()));
+  scheduler_.NoteReleased(world);
   worlds_.End(world, cause);
 }
 

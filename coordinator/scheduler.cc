@@ -19,6 +19,8 @@ constexpr std::string_view kPrefix = "job/";
 constexpr Duration kCpuReplacementTime = std::chrono::milliseconds(200);
 constexpr Duration kGpuReplacementTime = std::chrono::seconds(10);
 
+constexpr char kOtherJobs[] = "other jobs to finish";
+
 std::string WorldOfJob(const std::string& id) { return std::string(kPrefix) + id; }
 std::string JobOfWorld(const std::string& world) { return world.substr(kPrefix.size()); }
 
@@ -62,6 +64,15 @@ WorkerPool& Scheduler::PoolFor(v1::DeviceKind device, int fewest) {
   return on_gpus ? gpus_ : cpus_;
 }
 
+void Scheduler::NoteReserved(const World& world) {
+  reserved_[&PoolOf(*world.members().front())][world.name()] = world.present();
+  next_look_ = clock_();
+}
+
+void Scheduler::NoteReleased(const World& world) {
+  for (auto& [pool, sizes] : reserved_) sizes.erase(world.name());
+}
+
 void Scheduler::StartJobs() {
   promised_.clear();
   next_look_ = Instant::max();
@@ -83,7 +94,7 @@ std::optional<std::string> Scheduler::TryToStart(Jobs::Entry& entry) {
                            gpus_.connected(), cpus_.connected());
   }
 
-  const bool was_promised = !promised_.insert(&pool).second;
+  const bool was_promised = !promised_.try_emplace(&pool, kOtherJobs).second;
   int workers = spec.workers() > 0 ? spec.workers() : pool.connected();
   if (resumes) {
     workers = std::clamp(pool.idle(), fewest, MostWorkers(job));
@@ -92,7 +103,12 @@ std::optional<std::string> Scheduler::TryToStart(Jobs::Entry& entry) {
     if (patient) next_look_ = std::min(next_look_, due);
     if (patient || AwaitsSurvivors(job)) return "its workers to regroup";
   }
-  if ((was_promised && !resumes) || pool.idle() < workers) return "other jobs to finish";
+  if (auto worlds = ReservationsInTheWay(pool, workers)) {
+    if (!was_promised) promised_[&pool] = "an earlier job, which waits for " + *worlds;
+    return worlds;
+  }
+  if (was_promised && !resumes) return promised_[&pool];
+  if (pool.idle() < workers) return kOtherJobs;
   if (!was_promised) promised_.erase(&pool);
 
   const std::vector<Member*> members = pool.Reserve(workers);
@@ -100,6 +116,16 @@ std::optional<std::string> Scheduler::TryToStart(Jobs::Entry& entry) {
   jobs_.Start(entry, workers, members.front()->process().device());
   worlds_.Start(WorldOfJob(job.id()), members, &job);
   return std::nullopt;
+}
+
+std::optional<std::string> Scheduler::ReservationsInTheWay(const WorkerPool& pool, int workers) {
+  if (pool.idle() >= workers) return std::nullopt;
+  const std::map<std::string, int>& sizes = reserved_[&pool];
+  int others = pool.connected();
+  for (const auto& [name, size] : sizes) others -= size;
+  if (sizes.empty() || others >= workers) return std::nullopt;
+  return absl::StrFormat("the workers of reserved world '%s'%s", sizes.begin()->first,
+                         sizes.size() > 1 ? absl::StrFormat(" and %d more", sizes.size() - 1) : "");
 }
 
 bool Scheduler::AwaitsSurvivors(const v1::Job& job) {

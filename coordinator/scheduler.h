@@ -2,7 +2,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -39,6 +38,9 @@ class Scheduler {
   WorkerPool& PoolOf(const Member& worker);
   // Where to look for `fewest` workers or more: unless told, among GPUs if enough are connected.
   WorkerPool& PoolFor(v1::DeviceKind device, int fewest);
+  // Tell it of each world that a client reserves, so that jobs can say what holds them up.
+  void NoteReserved(const World& world);
+  void NoteReleased(const World& world);
   // Starts the jobs that can start. Call it after changing the queue or a pool.
   void StartJobs();
   // Starts the jobs that have waited long enough for replacements.
@@ -73,6 +75,8 @@ class Scheduler {
   Jobs::Entry& EntryOf(const World& world);
   // Starts the job if it can. Otherwise says why not.
   std::optional<std::string> TryToStart(Jobs::Entry& entry);
+  // Names the reserved worlds, unless the pool has `workers` without theirs.
+  std::optional<std::string> ReservationsInTheWay(const WorkerPool& pool, int workers);
   bool AwaitsSurvivors(const v1::Job& job);
   absl::StatusOr<std::vector<std::string>> TakeCheckpoint(Member& worker, Jobs::Entry& entry,
                                                           const v1::Checkpoint& checkpoint);
@@ -87,7 +91,9 @@ class Scheduler {
   Worlds& worlds_;
   WorkerPool cpus_;
   WorkerPool gpus_;
-  std::set<const WorkerPool*> promised_;  // To a job that waits for busy workers.
+  // The pools promised to a job that waits for busy workers, and what later jobs then wait for.
+  std::map<const WorkerPool*, std::string> promised_;
+  std::map<const WorkerPool*, std::map<std::string, int>> reserved_;  // Worlds' sizes, by name.
   Instant next_look_ = Instant::max();
   std::map<std::string, Run> runs_;  // By job.
 };
