@@ -68,6 +68,8 @@ absl::Status Jobs::Restore() {
   for (auto& [position, job] : stored) {
     Add(position, std::move(job)).history = std::move(histories[position]);
   }
+  std::ranges::stable_sort(finished_, {},
+                           [](const Entry* entry) { return entry->history.finish_number(); });
   return absl::OkStatus();
 }
 
@@ -252,6 +254,8 @@ void Jobs::Fail(Entry& entry, const absl::Status& cause) {
 
 void Jobs::Retire(Entry& entry) {
   queue_.erase(entry.position);
+  entry.history.set_finish_number(
+      finished_.empty() ? 1 : finished_.back()->history.finish_number() + 1);
   ++(*counts_.mutable_finished_jobs())[StateName(entry.job)];
   Save(entry);
   finished_.push_back(&entry);

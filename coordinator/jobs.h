@@ -80,7 +80,7 @@ class Jobs {
   std::map<int64_t, Entry> entries_;  // By position.
   std::unordered_map<std::string, Entry*> by_id_;
   std::map<int64_t, Entry*> queue_;
-  std::deque<Entry*> finished_;
+  std::deque<Entry*> finished_;                            // In the order of finishing.
   std::map<std::string, std::set<JobWatcher*>> watchers_;  // By job.
   monitor::Counts counts_;
 };

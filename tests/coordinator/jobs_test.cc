@@ -3,6 +3,8 @@
 
 #include <sqlite3.h>
 
+#include "coordinator/http/metrics.h"
+#include "proto/curves.h"
 #include "tests/coordinator/fake_cluster.h"
 #include "tests/support/scratch_folder.h"
 
@@ -344,6 +346,79 @@ TEST_F(JobsTest, ForgetsTheOldestFinishedJobs) {
   EXPECT_EQ(coordinator_->CancelJob("0").status().code(), StatusCode::kNotFound);
   EXPECT_EQ(State("1"), "cancelled");
   EXPECT_EQ(State("unfinished"), "queued");
+}
+
+TEST_F(JobsTest, JobsExpireInTheOrderOfFinishingAfterARestartToo) {
+  Restart(state_.Path());
+  const auto pass_through = [&](const std::string& id) {
+    Submit(id, 1);
+    ASSERT_TRUE(coordinator_->CancelJob(id).ok());
+  };
+  Submit("slow", 1);
+  pass_through("quick");
+  pass_through("slow");
+  Crash();
+  for (size_t i = 1; i < Jobs::kFinishedJobsKept; ++i) pass_through(std::to_string(i));
+  EXPECT_EQ(coordinator_->CancelJob("quick").status().code(), StatusCode::kNotFound);
+  EXPECT_EQ(State("slow"), "cancelled");
+}
+
+TEST_F(JobsTest, AJobNamesTheReservedWorldThatHoldsItUp) {
+  Restart(state_.Path());
+  AddWorkers(3);
+  Submit("running", 1);
+  Submit("large", 3);
+  Submit("small", 1);
+  EXPECT_EQ(Job("large").waiting_for(), "other jobs to finish");
+
+  v1::CreateWorldRequest request;
+  request.set_name("demo");
+  request.set_size(1);
+  coordinator_->CreateWorld(request, [](const auto& world) { EXPECT_TRUE(world.ok()); });
+  Advance(std::chrono::milliseconds(200));
+  const std::string demo = "the workers of reserved world 'demo'";
+  EXPECT_EQ(Job("large").waiting_for(), demo);
+  EXPECT_EQ(Job("small").waiting_for(), "an earlier job, which waits for " + demo);
+  Crash();
+  for (FakeMember& worker : members_) worker.Connect();
+  EXPECT_EQ(Job("large").waiting_for(), demo);
+
+  ASSERT_TRUE(coordinator_->DestroyWorld("demo").ok());
+  Regroup();
+  EXPECT_EQ(Job("large").waiting_for(), "other jobs to finish");
+}
+
+TEST_F(JobsTest, ALongCurveIsThinnedEvenlyAndKeepsItsEnds) {
+  constexpr int kRounds = 5000;
+  StartJobOn(1);
+  for (int round = 1; round <= kRounds; ++round) {
+    v1::Request request = Trees(round - 1, 1, "tree");
+    AddPoint("l2", round, -round,
+             *request.mutable_checkpoint()->mutable_progress()->mutable_curves());
+    members_[0].Ask(request);
+  }
+  const v1::Curve curve = coordinator_->GetHistory("job")->curves(0);
+  EXPECT_LE(curve.rounds_size(), kMaxCurvePoints);
+  EXPECT_EQ(curve.rounds(0), 1);
+  EXPECT_EQ(*curve.rounds().rbegin(), kRounds);
+  for (int i = 1; i < curve.rounds_size(); ++i) {
+    EXPECT_EQ(curve.values(i), -curve.rounds(i));
+    EXPECT_LE(curve.rounds(i) - curve.rounds(i - 1), kRounds / 80);
+  }
+  EXPECT_TRUE(Job().progress().curves().empty());
+}
+
+TEST_F(JobsTest, MetricsNameABoundedNumberOfJobs) {
+  AddWorkers(150);
+  for (int i = 0; i < 150; ++i) Submit(std::to_string(i), 1);
+  v1::Request request = Trees(0, 1, "tree");
+  request.mutable_checkpoint()->mutable_progress()->add_metrics()->set_name("a\"}\n\\");
+  members_[0].Ask(request);
+  const std::string metrics = FormatMetrics(coordinator_->GetOverview());
+  EXPECT_THAT(metrics, HasSubstr(R"(muster_jobs{state="running"} 150)"));
+  EXPECT_THAT(metrics, HasSubstr(R"(muster_job_round{id="99"})"));
+  EXPECT_THAT(metrics, testing::Not(HasSubstr(R"(id="100")")));
+  EXPECT_THAT(metrics, HasSubstr(R"({metric="a\"}\\x0a\\",id="0"})"));
 }
 
 TEST_F(JobsTest, ARestartInterruptsNoJob) {
