@@ -72,8 +72,8 @@ class Converter {
       case kTicks:
         return cells_.Ticks(integer, ticks_);
       default:
-        return is_unsigned_ ? cells_.Whole(static_cast<std::make_unsigned_t<Integer>>(integer))
-                            : cells_.Whole(integer);
+        return is_unsigned_ ? cells_.Number(static_cast<std::make_unsigned_t<Integer>>(integer))
+                            : cells_.Number(integer);
     }
   }
 

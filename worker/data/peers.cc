@@ -62,4 +62,12 @@ absl::Status Peers::FirstError(const absl::Status& mine, int64_t order) const {
   return {static_cast<absl::StatusCode>(first->code), messages[first - reports->begin()]};
 }
 
+absl::Status Peers::CheckSame(const std::vector<std::string>& facts) const {
+  MUSTER_ASSIGN_OR_RETURN(const std::vector<std::string> rank_0s,
+                          Gather(rank() == 0 ? facts : std::vector<std::string>()));
+  const auto [own, expected] = std::ranges::mismatch(facts, rank_0s);
+  if (own == facts.end()) return FirstError(absl::OkStatus());
+  return FirstError(InvalidArgument("rank %d has %s where rank 0 has %s", rank(), *own, *expected));
+}
+
 }  // namespace muster

@@ -39,6 +39,10 @@ class Peers {
   // OK if every rank's status is. Otherwise the error with the least `order`, then the least rank.
   absl::Status FirstError(const absl::Status& mine, int64_t order = 0) const;
 
+  // OK if every rank has the same facts, each of which completes "rank 1 has". Lists of different
+  // lengths must differ before the end of the shorter.
+  absl::Status CheckSame(const std::vector<std::string>& facts) const;
+
  private:
   Communicator* world_ = nullptr;
 };

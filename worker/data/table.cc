@@ -16,20 +16,6 @@
 #include "worker/data/open_file.h"
 
 namespace muster {
-namespace {
-
-absl::Status CheckAlike(const MemoryTable& table, const Peers& peers) {
-  if (peers.size() == 1) return absl::OkStatus();
-  const std::vector<std::string> mine = table.Describe();
-  MUSTER_ASSIGN_OR_RETURN(const std::vector<std::string> rank_0s,
-                          peers.Gather(peers.rank() == 0 ? mine : std::vector<std::string>()));
-  const auto [own, expected] = std::ranges::mismatch(mine, rank_0s);
-  if (own == mine.end()) return peers.FirstError(absl::OkStatus());
-  return peers.FirstError(InvalidArgument("%s: rank %d has %s where rank 0 has %s", table.name,
-                                          peers.rank(), *own, *expected));
-}
-
-}  // namespace
 
 absl::StatusOr<Table> Table::Open(const absl::StatusOr<std::vector<InputFile>>& files,
                                   const TableOptions& options) {
@@ -53,7 +39,8 @@ absl::StatusOr<Table> Table::Open(const MemoryTable& mine, const TableOptions& o
     return peers.size() > 1 ? absl::StrFormat("%s of rank %d", mine.name, rank) : mine.name;
   };
   MUSTER_RETURN_IF_ERROR(peers.FirstError(Annotate(mine.Check(), name(peers.rank()))));
-  MUSTER_RETURN_IF_ERROR(CheckAlike(mine, peers));
+  if (peers.size() > 1)
+    MUSTER_RETURN_IF_ERROR(Annotate(peers.CheckSame(mine.Describe()), mine.name));
   struct Size {
     int64_t rows;
     int64_t entries;

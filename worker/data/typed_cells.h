@@ -22,17 +22,22 @@ class TypedCells {
  public:
   explicit TypedCells(const Column& column) : cells_(column) {}
 
+  // Whether every number is allowed, and has its PlainValue.
+  bool keeps_numbers() const { return cells_.keeps_numbers(); }
+  // Any other NaN might pass for a word.
+  static double PlainValue(double number) { return std::isnan(number) ? kMissing : number; }
+
   std::optional<double> Null() { return Number(kMissing); }
 
   std::optional<double> Number(double number) {
-    if (std::isnan(number)) number = kMissing;  // Another NaN might pass for a word.
-    return cells_.keeps_numbers() ? number : Checked(number);
+    return keeps_numbers() ? PlainValue(number) : Checked(PlainValue(number));
   }
 
+  // A long id keeps all of its digits.
   template <std::integral Integer>
-  std::optional<double> Whole(Integer integer) {
+  std::optional<double> Number(Integer integer) {
     const auto number = static_cast<double>(integer);
-    if (cells_.keeps_numbers()) return number;
+    if (keeps_numbers()) return number;
     return std::abs(number) < kExactBound ? Checked(number) : Text(std::to_string(integer));
   }
 

@@ -25,9 +25,6 @@ SharedColumn ColumnBy(const SharedArray& untyped, auto read, bool holds_times = 
   });
 }
 
-constexpr auto kWhole = [](const auto& array, int64_t i, TypedCells& cells) {
-  return cells.Whole(array.Value(i));
-};
 constexpr auto kNumber = [](const auto& array, int64_t i, TypedCells& cells) {
   return cells.Number(array.Value(i));
 };
@@ -43,6 +40,13 @@ constexpr auto kText = [](const auto& array, int64_t i, TypedCells& cells) {
 constexpr auto kDays = [](const auto& array, int64_t i, TypedCells& cells) {
   return cells.Days(array.Value(i));
 };
+
+template <typename Array>
+SharedColumn NumbersOf(const SharedArray& array) {
+  if (array->null_count() > 0) return ColumnBy<Array>(array, kNumber);
+  return std::make_shared<NumberColumn<typename Array::value_type>>(
+      static_cast<const Array&>(*array).raw_values(), array->length(), /*stride=*/1, array);
+}
 
 template <typename Array>
 int64_t TicksPerSecond(const SharedArray& array) {
@@ -79,27 +83,27 @@ SharedColumn ColumnOf(const SharedArray& array) {
     case BOOL:
       return ColumnBy<arrow::BooleanArray>(array, kNumber);
     case INT8:
-      return ColumnBy<arrow::Int8Array>(array, kNumber);
+      return NumbersOf<arrow::Int8Array>(array);
     case UINT8:
-      return ColumnBy<arrow::UInt8Array>(array, kNumber);
+      return NumbersOf<arrow::UInt8Array>(array);
     case INT16:
-      return ColumnBy<arrow::Int16Array>(array, kNumber);
+      return NumbersOf<arrow::Int16Array>(array);
     case UINT16:
-      return ColumnBy<arrow::UInt16Array>(array, kNumber);
+      return NumbersOf<arrow::UInt16Array>(array);
     case INT32:
-      return ColumnBy<arrow::Int32Array>(array, kNumber);
+      return NumbersOf<arrow::Int32Array>(array);
     case UINT32:
-      return ColumnBy<arrow::UInt32Array>(array, kNumber);
+      return NumbersOf<arrow::UInt32Array>(array);
     case INT64:
-      return ColumnBy<arrow::Int64Array>(array, kWhole);
+      return NumbersOf<arrow::Int64Array>(array);
     case UINT64:
-      return ColumnBy<arrow::UInt64Array>(array, kWhole);
+      return NumbersOf<arrow::UInt64Array>(array);
     case HALF_FLOAT:
       return ColumnBy<arrow::HalfFloatArray>(array, kHalf);
     case FLOAT:
-      return ColumnBy<arrow::FloatArray>(array, kNumber);
+      return NumbersOf<arrow::FloatArray>(array);
     case DOUBLE:
-      return ColumnBy<arrow::DoubleArray>(array, kNumber);
+      return NumbersOf<arrow::DoubleArray>(array);
     case DECIMAL32:
       return ColumnBy<arrow::Decimal32Array>(array, kDecimal);
     case DECIMAL64:

@@ -42,24 +42,56 @@ using SharedColumn = std::shared_ptr<const MemoryColumn>;
 // `cell(i, cells)` passes cell i to one of the methods of TypedCells, and returns the result. It
 // keeps the memory alive.
 template <typename Cell>
-SharedColumn MakeColumn(MemoryColumn::Traits traits, Cell cell) {
-  struct Made final : MemoryColumn {
-    Made(Traits traits, Cell cell) : MemoryColumn(traits), cell(std::move(cell)) {}
+class CellColumn final : public MemoryColumn {
+ public:
+  CellColumn(Traits traits, Cell cell) : MemoryColumn(traits), cell_(std::move(cell)) {}
 
-    int64_t Read(const RowSet& rows, int64_t first_row, TypedCells& cells,
-                 double* values) const override {
-      for (int64_t i = 0; i < rows.size(); ++i) {
-        const std::optional<double> value = cell(rows[i] - first_row, cells);
-        if (!value) return i;
-        values[i] = *value;
-      }
+  int64_t Read(const RowSet& rows, int64_t first_row, TypedCells& cells,
+               double* values) const override {
+    for (int64_t i = 0; i < rows.size(); ++i) {
+      const std::optional<double> value = cell_(rows[i] - first_row, cells);
+      if (!value) return i;
+      values[i] = *value;
+    }
+    return rows.size();
+  }
+
+ private:
+  Cell cell_;
+};
+
+template <typename Cell>
+SharedColumn MakeColumn(MemoryColumn::Traits traits, Cell cell) {
+  return std::make_shared<CellColumn<Cell>>(traits, std::move(cell));
+}
+
+// Numbers that are `stride` elements apart, in memory that `owner` keeps alive.
+template <typename T>
+class NumberColumn final : public MemoryColumn {
+ public:
+  NumberColumn(const T* first, int64_t size, int64_t stride, std::shared_ptr<const void> owner)
+      : MemoryColumn({size}), first_(first), stride_(stride), owner_(std::move(owner)) {}
+
+  int64_t Read(const RowSet& rows, int64_t first_row, TypedCells& cells,
+               double* values) const override {
+    const auto number = [&](int64_t i) { return first_[(rows[i] - first_row) * stride_]; };
+    if (cells.keeps_numbers()) {  // Nearly all of a load's cells, so they get a loop of their own.
+      for (int64_t i = 0; i < rows.size(); ++i) values[i] = TypedCells::PlainValue(number(i));
       return rows.size();
     }
+    for (int64_t i = 0; i < rows.size(); ++i) {
+      const std::optional<double> value = cells.Number(number(i));
+      if (!value) return i;
+      values[i] = *value;
+    }
+    return rows.size();
+  }
 
-    Cell cell;
-  };
-  return std::make_shared<Made>(traits, std::move(cell));
-}
+ private:
+  const T* first_;
+  int64_t stride_;
+  std::shared_ptr<const void> owner_;
+};
 
 SharedColumn TextColumn(std::vector<std::string> texts);
 
