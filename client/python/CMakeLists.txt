@@ -11,20 +11,29 @@ set(package ${PROJECT_BINARY_DIR}/python/muster)
 
 # One extension holds all bindings: Protocol Buffers lets a process define its messages only once.
 nanobind_add_module(muster_core STABLE_ABI NB_SUPPRESS_WARNINGS
+  bind_client.cc
+  bind_model.cc
+  bind_tables.cc
+  bind_train.cc
   errors.cc
-  module.cc)
+  long_call.cc
+  module.cc
+  scorer.cc
+  settings.cc
+  threads.cc
+  training.cc)
+# These touch every value. The rest is glue, which nanobind compiles for size.
+set_source_files_properties(bind_tables.cc scorer.cc PROPERTIES COMPILE_OPTIONS -O2)
 target_compile_definitions(muster_core PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
-target_link_libraries(muster_core PRIVATE muster_common)
+target_link_libraries(muster_core PRIVATE
+  muster_client muster_daemon muster_data muster_model muster_tree TBB::tbb)
 # Nothing inside may bind to the like-named symbols of PyTorch or grpcio.
 target_link_options(muster_core PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
 set_target_properties(muster_core PROPERTIES
   OUTPUT_NAME _core
   LIBRARY_OUTPUT_DIRECTORY ${package}
   INSTALL_RPATH $ORIGIN/lib/muster)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/dist/CMakeLists.txt)
-  add_subdirectory(dist)
-  target_compile_definitions(muster_core PRIVATE MUSTER_HAS_DIST)
-endif()
+add_subdirectory(dist)
 
 nanobind_add_stub(muster_stub
   MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package} DEPENDS muster_core)
@@ -43,6 +52,9 @@ if(SKBUILD)
   install(TARGETS muster_core DESTINATION muster COMPONENT python)
   install(FILES ${package}/_core.pyi DESTINATION muster COMPONENT python)
   install(TARGETS muster DESTINATION muster/bin COMPONENT python)
-  install(IMPORTED_RUNTIME_ARTIFACTS Arrow::arrow_shared Parquet::parquet_shared
-    LIBRARY DESTINATION muster/lib/muster COMPONENT python)
+  if(MUSTER_WHEEL_LIBRARIES)
+    # With a copy of its own, the package works beside any pyarrow, or none.
+    install(FILES ${MUSTER_WHEEL_LIBRARIES} DESTINATION muster/lib/muster COMPONENT python)
+    install(DIRECTORY ${MUSTER_WHEEL_LICENCES}/ DESTINATION muster/licenses/arrow COMPONENT python)
+  endif()
 endif()

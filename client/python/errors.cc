@@ -4,6 +4,7 @@
 #include <string>
 
 #include "client/python/bindings.h"
+#include "client/python/text.h"
 
 namespace muster::python {
 namespace {
@@ -16,9 +17,7 @@ struct StatusError : std::exception {
 };
 
 nb::object ExceptionFor(const absl::Status& status, nb::handle muster_error) {
-  // A message may quote a file that is not UTF-8.
-  const auto message = nb::steal(PyUnicode_DecodeUTF8(
-      status.message().data(), static_cast<Py_ssize_t>(status.message().size()), "replace"));
+  const nb::str message = ToStr({status.message().data(), status.message().size()});
   switch (status.code()) {
     case absl::StatusCode::kInvalidArgument:
     case absl::StatusCode::kOutOfRange:

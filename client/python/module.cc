@@ -2,9 +2,11 @@
 
 NB_MODULE(_core, module) {
   module.doc() = "Muster's C++ core. The public interface is the package around it.";
-  module.attr("version") = MUSTER_VERSION;
+  module.attr("__version__") = MUSTER_VERSION;
   muster::python::BindErrors(module);
-#ifdef MUSTER_HAS_DIST
   muster::python::BindDist(module);
-#endif
+  muster::python::BindTables(module);
+  muster::python::BindModel(module);
+  muster::python::BindTrain(module);
+  muster::python::BindClient(module);
 }

@@ -3,9 +3,9 @@
 import subprocess
 import sys
 
-import muster._core
+import muster
 
 
 def test_carries_the_command():
     output = subprocess.check_output([sys.executable, "-m", "muster", "--version"], text=True)
-    assert muster._core.version in output
+    assert muster.__version__ in output

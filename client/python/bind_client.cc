@@ -1,0 +1,142 @@
+// A coordinator's jobs.
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "client/cluster_client.h"
+#include "client/job_spec.h"
+#include "client/json_output.h"
+#include "client/python/bindings.h"
+#include "client/python/errors.h"
+#include "client/python/long_call.h"
+#include "client/python/settings.h"
+#include "common/status.h"
+
+namespace muster::python {
+namespace {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+// `ask` takes a client that Ctrl-C stops, and returns a StatusOr.
+template <typename Ask>
+auto Interruptibly(const ClusterClient& client, const Ask& ask) {
+  std::invoke_result_t<Ask, ClusterClient> answer;
+  LongCall::Run([&](LongCall& call) {
+    answer = ask(client.StoppedBy(call.stop()));
+    return InPythonTerms(answer.status());
+  });
+  return *std::move(answer);
+}
+
+ClusterClient Connect(const std::string& address, const std::string& token_file,
+                      const std::string& tls_ca, const std::string& tls_cert,
+                      const std::string& tls_key, bool insecure) {
+  Contact contact{.credentials = {token_file, tls_ca, tls_cert, tls_key, insecure}};
+  if (!address.empty()) contact.address = address;
+  absl::StatusOr<ClusterClient> client;
+  LongCall::Run([&](LongCall&) {
+    client = ClusterClient::Connect(contact);
+    return InPythonTerms(client.status());
+  });
+  return *std::move(client);
+}
+
+struct Placement {
+  std::string id;
+  int workers = 0;
+  int min_workers = 1;
+  std::optional<std::string> mesh;
+};
+
+absl::StatusOr<v1::JobSpec> SpecOf(const GivenParams& given, const DataSource& source,
+                                   const std::string& input_model, const Placement& placement) {
+  MUSTER_ASSIGN_OR_RETURN(const Settings settings, ParseSettings(given));
+  const DeviceChoice device = settings.device.value_or(DeviceChoice());
+  if (device.index) return InvalidArgument("a submitted job cannot choose its GPU: use cuda");
+  MUSTER_ASSIGN_OR_RETURN(v1::JobSpec spec, MakeJobSpec({{.data = source.train,
+                                                          .valid = source.valid,
+                                                          .label = source.label,
+                                                          .weight = source.weight,
+                                                          .ignore = source.ignore,
+                                                          .categorical = source.categorical,
+                                                          .query = source.query,
+                                                          .input_model = input_model,
+                                                          .id = placement.id,
+                                                          .workers = placement.workers,
+                                                          .min_workers = placement.min_workers,
+                                                          .mesh = placement.mesh,
+                                                          .threads = settings.threads},
+                                                         settings.values}));
+  if (device.kind == DeviceChoice::Kind::kCpu) spec.set_device(v1::DEVICE_KIND_CPU);
+  if (device.kind == DeviceChoice::Kind::kCuda) spec.set_device(v1::DEVICE_KIND_CUDA);
+  return spec;
+}
+
+std::string Submit(const ClusterClient& client, const GivenParams& params, const DataSource& source,
+                   const std::string& input_model, const std::string& id, int workers,
+                   int min_workers, const std::optional<std::string>& mesh) {
+  return Interruptibly(client, [&](const ClusterClient& own) -> absl::StatusOr<std::string> {
+    MUSTER_ASSIGN_OR_RETURN(const v1::JobSpec spec,
+                            SpecOf(params, source, input_model, {id, workers, min_workers, mesh}));
+    return own.Submit(spec);
+  });
+}
+
+// A list that holds the one job.
+std::string AsJson(const v1::Job& job) {
+  v1::ClusterStatus status;
+  *status.add_jobs() = job;
+  return JobsJson(status);
+}
+
+// Until the job has ended or `on_change` returns false.
+void Watch(const ClusterClient& client, const std::string& id,
+           const std::function<bool(std::string)>& on_change, std::optional<double> timeout) {
+  const auto watch = [&](LongCall& call) {
+    std::stop_source enough;
+    const std::stop_callback forward(call.stop(), [&] { enough.request_stop(); });
+    bool wants_more = true;
+    const auto report = [&](const v1::Job& job) {
+      if (wants_more) call.CallBack([&] { wants_more = on_change(AsJson(job)); }).IgnoreError();
+      if (!wants_more) enough.request_stop();
+    };
+    const absl::Status status = client.StoppedBy(enough.get_token()).Watch(id, report).status();
+    if (!wants_more) return absl::OkStatus();
+    return status.ok() ? call.status() : status;
+  };
+  LongCall::Run(watch, timeout);
+}
+
+void Cancel(const ClusterClient& client, const std::string& id) {
+  Interruptibly(client, [&](const ClusterClient& own) { return own.Cancel(id); });
+}
+
+nb::bytes FetchModel(const ClusterClient& client, const std::string& id) {
+  const std::string text =
+      Interruptibly(client, [&](const ClusterClient& own) { return own.FetchModel(id); });
+  return nb::bytes(text.data(), text.size());
+}
+
+std::string Status(const ClusterClient& client) {
+  return StatusJson(
+      Interruptibly(client, [](const ClusterClient& own) { return own.GetStatus(); }));
+}
+
+}  // namespace
+
+void BindClient(nb::module_& module) {
+  nb::class_<ClusterClient>(module, "Client", "A connection to a coordinator. It answers in JSON.")
+      .def_static("connect", &Connect, "address"_a, "token_file"_a, "tls_ca"_a, "tls_cert"_a,
+                  "tls_key"_a, "insecure"_a)
+      .def("submit", &Submit, "params"_a, "source"_a, "input_model"_a, "id"_a, "workers"_a,
+           "min_workers"_a, "mesh"_a)
+      .def("watch", &Watch, "id"_a, "on_change"_a, "timeout"_a)
+      .def("cancel", &Cancel, "id"_a)
+      .def("fetch_model", &FetchModel, "id"_a)
+      .def("status", &Status);
+}
+
+}  // namespace muster::python
