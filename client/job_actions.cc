@@ -6,14 +6,14 @@
 
 #include "client/json_output.h"
 #include "client/progress_display.h"
-#include "common/atomic_file.h"
 #include "common/printable.h"
 #include "common/status.h"
+#include "worker/data/output_file.h"
 
 namespace muster {
 
 absl::Status CheckOutput(const std::string& path) {
-  const absl::Status writable = CheckWritable(path);
+  const absl::Status writable = OutputFile::Check(path);
   return writable.ok() ? writable : absl::InvalidArgumentError(writable.message());
 }
 
@@ -33,7 +33,9 @@ absl::Status SaveModel(const ClusterClient& client, const std::string& id,
                        const std::string& path) {
   // Fetched whole first, so that no temporary file lies about while the network is slow.
   MUSTER_ASSIGN_OR_RETURN(const std::string model, client.FetchModel(id));
-  return WriteFileAtomically(path, model);
+  MUSTER_ASSIGN_OR_RETURN(OutputFile output, OutputFile::Create(path));
+  MUSTER_RETURN_IF_ERROR(output.Append(model));
+  return output.Commit();
 }
 
 void PrintResult(const v1::Job& job, bool json) {

@@ -5,9 +5,11 @@
 
 #include "common/device_matrix.h"
 #include "common/ids.h"
+#include "common/object_path.h"
 #include "common/printable.h"
 #include "common/status.h"
 #include "worker/daemon/job_mesh.h"
+#include "worker/data/output_file.h"
 
 namespace muster {
 namespace {
@@ -23,10 +25,11 @@ absl::StatusOr<std::string> AsText(const std::string& argument) {
 // Workers have their own working folders.
 absl::StatusOr<std::string> InputPath(const std::string& path, const std::string& output) {
   if (path.empty()) return InvalidArgument("the path of an input is empty");
-  if (std::error_code absent; fs::equivalent(path, output, absent)) {
+  if (IsUrl(path)) MUSTER_RETURN_IF_ERROR(ParseObjectPath(path).status());
+  if (WouldOverwrite(output, path)) {
     return InvalidArgument("--output %s would overwrite an input", output);
   }
-  return AsText(fs::absolute(path));
+  return AsText(IsUrl(path) ? path : fs::absolute(path).string());
 }
 
 absl::Status SetMesh(const std::string& text, v1::JobSpec& spec) {

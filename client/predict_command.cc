@@ -1,6 +1,5 @@
 #include "client/predict_command.h"
 
-#include <filesystem>
 #include <functional>
 
 #include <absl/strings/str_cat.h>
@@ -8,11 +7,11 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include "client/csv_output.h"
-#include "common/atomic_file.h"
 #include "common/container_limits.h"
 #include "common/status.h"
 #include "worker/daemon/model_file.h"
 #include "worker/data/feature_reader.h"
+#include "worker/data/output_file.h"
 #include "worker/tree/model/explainer.h"
 #include "worker/tree/model/predictor.h"
 
@@ -59,7 +58,7 @@ absl::Status CheckOutputIsNoInput(const PredictOptions& options, const FeatureRe
   std::vector<std::string> inputs = reader.files();
   inputs.push_back(options.model);
   for (const std::string& input : inputs) {
-    if (std::error_code absent; std::filesystem::equivalent(input, options.output, absent)) {
+    if (WouldOverwrite(options.output, input)) {
       return InvalidArgument("--output would overwrite the input %s", input);
     }
   }
@@ -68,7 +67,7 @@ absl::Status CheckOutputIsNoInput(const PredictOptions& options, const FeatureRe
 
 // Works on the batches in parallel and writes them in order, holding the text of only a few.
 absl::Status WriteWindow(const FeatureReader& reader, size_t num_batches, const Results& results,
-                         AtomicFile& output) {
+                         OutputFile& output) {
   size_t next = 0;
   const auto take = [&](tbb::flow_control& flow) {
     if (next == num_batches) flow.stop();
@@ -95,7 +94,7 @@ absl::Status WriteWindow(const FeatureReader& reader, size_t num_batches, const 
   return status;
 }
 
-absl::Status WriteResults(FeatureReader& reader, const Results& results, AtomicFile& output) {
+absl::Status WriteResults(FeatureReader& reader, const Results& results, OutputFile& output) {
   MUSTER_ASSIGN_OR_RETURN(size_t num_batches, reader.NextWindow());
   MUSTER_RETURN_IF_ERROR(output.Append(CsvHeader(results.columns)));
   while (num_batches > 0) {
@@ -107,14 +106,14 @@ absl::Status WriteResults(FeatureReader& reader, const Results& results, AtomicF
 
 absl::Status Predict(const PredictOptions& options) {
   const std::string path = options.output.empty() ? "/dev/stdout" : options.output;
-  MUSTER_RETURN_IF_ERROR(CheckWritable(path));
+  MUSTER_RETURN_IF_ERROR(OutputFile::Check(path));
   MUSTER_ASSIGN_OR_RETURN(const Model model, ReadModel(options.model, DataRoots::Anywhere()));
   const absl::StatusOr<Results> results =
       options.contributions ? Contributions(model) : Scores(model, options.raw);
   MUSTER_RETURN_IF_ERROR(Annotate(results.status(), options.model));
   MUSTER_ASSIGN_OR_RETURN(FeatureReader reader, FeatureReader::Open(options.data, model.schema));
   MUSTER_RETURN_IF_ERROR(CheckOutputIsNoInput(options, reader));
-  MUSTER_ASSIGN_OR_RETURN(AtomicFile output, AtomicFile::Create(path));
+  MUSTER_ASSIGN_OR_RETURN(OutputFile output, OutputFile::Create(path));
   MUSTER_RETURN_IF_ERROR(WriteResults(reader, *results, output));
   return output.Commit();
 }

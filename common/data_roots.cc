@@ -8,7 +8,11 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <cstdlib>
 
+#include <absl/strings/str_join.h>
+
+#include "common/object_path.h"
 #include "common/secrets.h"
 #include "common/status.h"
 
@@ -21,6 +25,13 @@ namespace fs = std::filesystem;
 constexpr auto kSecretPlaces = std::to_array<std::string_view>(
     {".aws", ".azure", ".config", ".docker", ".env", ".git-credentials", ".gnupg", ".kube",
      ".muster", ".netrc", ".pgpass", ".pypirc", ".ssh"});
+
+// These name the files from which the AWS SDK takes the worker's own credentials.
+constexpr std::array kAwsFileVariables = {"AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE",
+                                          "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
+                                          "AWS_WEB_IDENTITY_TOKEN_FILE"};
+
+constexpr size_t kInspectedBytes = 4096;
 
 absl::Status CannotRead(const std::string& path, int error = errno) {
   return absl::ErrnoToStatus(error, "cannot read " + path);
@@ -52,6 +63,14 @@ fs::path RealPath(const fs::path& path) {
   }
 }
 
+// Nothing if there are many, as when each file is allowed on its own.
+std::string Named(const std::set<fs::path>& roots) {
+  constexpr size_t kMostNamed = 4;
+  if (roots.empty() || roots.size() > kMostNamed) return "";
+  const std::vector<std::string> names(roots.begin(), roots.end());
+  return " (" + absl::StrJoin(names, ", ") + ")";
+}
+
 }  // namespace
 
 std::string PathOf(const FileDescriptor& file) {
@@ -62,7 +81,16 @@ DataRoots::DataRoots(const std::vector<std::string>& paths, const Credentials& c
     : confined_(true),
       credential_files_{OwnTokenPath(), credentials.token_file, credentials.tls_ca,
                         credentials.tls_cert, credentials.tls_key} {
-  for (const std::string& path : paths) roots_.insert(RealPath(path));
+  for (const std::string& path : paths) {
+    if (!IsUrl(path)) {
+      roots_.insert(RealPath(path));
+    } else if (const absl::StatusOr<std::string> object = ParseObjectPath(path); object.ok()) {
+      roots_.insert(*object);
+    }
+  }
+  for (const char* variable : kAwsFileVariables) {
+    if (const char* path = std::getenv(variable)) credential_files_.emplace_back(path);
+  }
   std::erase(credential_files_, "");
 }
 
@@ -79,15 +107,24 @@ absl::Status DataRoots::CheckReal(const fs::path& real, const std::string& path)
     if (roots_.contains(step)) return secret ? IsCredential(path) : absl::OkStatus();
     secret |= std::ranges::count(kSecretPlaces, step.filename().string()) > 0;
   }
-  return InvalidArgument("%s is outside the worker's --data-root", path);
+  return InvalidArgument("%s is outside the worker's --data-root%s", path, Named(roots_));
 }
 
 absl::Status DataRoots::Check(const std::string& path) const {
   if (!confined_) return absl::OkStatus();
+  if (IsUrl(path)) {
+    MUSTER_ASSIGN_OR_RETURN(const std::string object, ParseObjectPath(path));
+    return CheckReal(object, path);
+  }
   if (path.empty() || path.size() >= PATH_MAX || path.find('\0') != path.npos) {
     return InvalidArgument("a path has 1 to %d bytes, and none is zero", PATH_MAX - 1);
   }
   return CheckReal(RealPath(path), path);
+}
+
+absl::Status DataRoots::CheckStart(const std::string& path, std::string_view start) const {
+  const bool refused = confined_ && HoldsSecret(start.substr(0, kInspectedBytes));
+  return refused ? IsCredential(path) : absl::OkStatus();
 }
 
 absl::StatusOr<FileDescriptor> DataRoots::Locate(const std::string& path) const {
@@ -113,10 +150,10 @@ absl::StatusOr<FileDescriptor> DataRoots::Open(const std::string& path) const {
   for (const std::string& credential : credential_files_) {
     if (fs::equivalent(handle, credential, ignored)) return IsCredential(path);
   }
-  std::array<char, 4096> start;
+  std::array<char, kInspectedBytes> start;
   const ssize_t size = pread(file.get(), start.data(), start.size(), 0);
   if (size < 0) return CannotRead(path);
-  if (HoldsSecret(std::string_view(start.data(), size))) return IsCredential(path);
+  MUSTER_RETURN_IF_ERROR(CheckStart(path, std::string_view(start.data(), size)));
   return file;
 }
 

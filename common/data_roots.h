@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -18,7 +19,8 @@ namespace muster {
 // INVALID_ARGUMENT, and does not tell whether the file exists. Thread-safe.
 class DataRoots {
  public:
-  // `paths` are files or folders, which need not exist. Links in them are followed now.
+  // `paths` are files, folders, s3:// objects or s3:// folders, which need not exist. Links in them
+  // are followed now.
   DataRoots(const std::vector<std::string>& paths, const Credentials& credentials);
 
   // For a command that reads its user's own files: refuses nothing.
@@ -30,15 +32,18 @@ class DataRoots {
   absl::StatusOr<FileDescriptor> Locate(const std::string& path) const;
   // Opens a regular file for reading.
   absl::StatusOr<FileDescriptor> Open(const std::string& path) const;
-  // For a path that need not exist, such as a pattern. Its answer can go stale.
+  // For an object, or a path that need not exist, such as a pattern. For a local one, its answer
+  // can go stale.
   absl::Status Check(const std::string& path) const;
+  // Refuses a file by its first bytes, as Open does.
+  absl::Status CheckStart(const std::string& path, std::string_view start) const;
 
  private:
   DataRoots() = default;
   absl::Status CheckReal(const std::filesystem::path& real, const std::string& path) const;
 
   bool confined_ = false;
-  std::set<std::filesystem::path> roots_;
+  std::set<std::filesystem::path> roots_;  // Local ones are absolute, unlike those in S3.
   std::vector<std::string> credential_files_;
 };
 

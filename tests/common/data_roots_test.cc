@@ -12,6 +12,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "common/object_path.h"
 #include "common/secrets.h"
 #include "tests/support/scratch_folder.h"
 
@@ -54,9 +55,40 @@ TEST_F(DataRootsTest, FollowsLinksThatStayInside) {
 TEST_F(DataRootsTest, RefusesAlikeWhatIsOutsideAndWhatIsAbsentThere) {
   for (const char* name : {"root2/file", "root2/absent", "root/../root2/file", "root/out/file",
                            "root/out/absent", "root/out/file/below", "root/out/..", ""}) {
-    EXPECT_EQ(Read(name), " is outside the worker's --data-root") << name;
+    EXPECT_THAT(Read(name), testing::StartsWith(" is outside the worker's --data-root (")) << name;
   }
   EXPECT_FALSE(DataRoots({"/"}, {}).Open(folder_.Path("root/in/file")).ok());
+}
+
+TEST(ObjectRootsTest, CompareWholeNames) {
+  const DataRoots roots({"s3://lake/in/", "s3://pond"}, {});
+  for (const char* path : {"s3://lake/in", "s3://lake/in/a/b", "s3://lake/in/*", "s3://pond/"}) {
+    EXPECT_TRUE(roots.Check(path).ok()) << path;
+  }
+  for (const char* path : {"s3://lake", "s3://lake/in2", "s3://lake/i?", "s3://lake/IN/a",
+                           "s3://pond2/a", "s3://pond.example/a", "s3:/pond/a", "/s3:/pond/a"}) {
+    EXPECT_THAT(roots.Check(path).ToString(), HasSubstr("is outside")) << path;
+  }
+}
+
+TEST(ObjectPathTest, TakesKeysLiterally) {
+  for (const char* path :
+       {"s3://lake", "s3://lake/a b%2F#+@:", "s3://lake/d=?/h=1?", "s3://lake/a..b/..c"}) {
+    EXPECT_EQ(ParseObjectPath(path).value_or(""), path);
+  }
+}
+
+TEST(ObjectPathTest, RefusesWhatCouldLeadElsewhereAndRepeatsNoSecret) {
+  for (const char* path :
+       {"s3://", "s3:///a", "s3://lake//", "s3://lake/a//b", "s3://lake/a/../b", "s3://lake/./a",
+        "s3://lake/a\\..\\b", "s3://lake/a\r\nb", "s3://lake:9000/a", "s3://lake#/a", "s3://Lake/a",
+        "s3://id:hush@lake/a", "s3://id:a/hush@lake/a", "s3://lake?key=hush",
+        "s3://lake/a?key=hush", "s3://lake/?/a?key=hush", "s3://lake/?/d=1/../a?key=hush",
+        "https://id:hush@lake/a"}) {
+    const absl::Status status = CheckSharedPath(path);
+    EXPECT_TRUE(absl::IsInvalidArgument(status)) << path;
+    EXPECT_THAT(status.ToString(), testing::Not(HasSubstr("hush")));
+  }
 }
 
 TEST_F(DataRootsTest, RefusesCredentialsAndPipes) {

@@ -4,19 +4,32 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <filesystem>
 #include <functional>
 
 #include <absl/time/clock.h>
 
 #include "common/status.h"
 #include "worker/data/input_file.h"
+#include "worker/data/s3/store.h"
 
 namespace muster {
 namespace {
 
 bool IsCompressed(const std::string& path) {
-  return path.ends_with(".gz") || path.ends_with(".zst") || path.ends_with(".zstd");
+  return path.ends_with(".gz") || path.ends_with(".zst") || path.ends_with(".zstd") ||
+         path.ends_with(".bz2");
+}
+
+absl::StatusOr<absl::Time> LastWritten(const InputFile& file) {
+  if (file.object) return file.object->modified;
+  struct stat info;
+  if (stat(file.path.c_str(), &info) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot read " + file.path);
+  }
+  // A file that is moved or copied into place can keep an old time of modification, but not an old
+  // time of change. A new hard link alters the latter too, so it counts only for a file with none.
+  const timespec changed = info.st_nlink == 1 ? info.st_ctim : info.st_mtim;
+  return std::max(absl::TimeFromTimespec(info.st_mtim), absl::TimeFromTimespec(changed));
 }
 
 }  // namespace
@@ -29,38 +42,26 @@ absl::StatusOr<JobInputs> JobInputs::Find(const v1::JobSpec& spec, const DataRoo
   for (const std::vector<std::string>& table : tables) {
     MUSTER_ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindDataFiles(table, roots));
     for (const InputFile& file : files) {
-      MUSTER_RETURN_IF_ERROR(inputs.Add(file.path, roots));
-      for (const std::string_view suffix : {kWeightSuffix, kQuerySuffix, kInitSuffix}) {
-        // The second is how a compressed file's may be named.
-        for (std::filesystem::path side_file :
-             {std::filesystem::path(file.path),
-              std::filesystem::path(file.path).replace_extension()}) {
-          side_file.concat(suffix);
-          if (std::error_code absent; std::filesystem::is_regular_file(side_file, absent)) {
-            MUSTER_RETURN_IF_ERROR(inputs.Add(side_file, roots));
-            break;
-          }
-          if (!IsCompressed(file.path)) break;
-        }
+      MUSTER_RETURN_IF_ERROR(inputs.Add(file));
+      for (const std::string_view suffix : kSideSuffixes) {
+        // The loader reports what is wrong with a side file, if it needs that one.
+        const absl::StatusOr<InputFile> side = FindSideFile(file, suffix, IsCompressed(file.path));
+        if (side.ok()) MUSTER_RETURN_IF_ERROR(inputs.Add(*side));
       }
     }
   }
-  if (!spec.input_model().empty()) MUSTER_RETURN_IF_ERROR(inputs.Add(spec.input_model(), roots));
+  if (spec.input_model().empty()) return inputs;
+  MUSTER_ASSIGN_OR_RETURN(const InputFile model, FindFile(spec.input_model(), roots));
+  MUSTER_RETURN_IF_ERROR(inputs.Add(model));
   return inputs;
 }
 
-absl::Status JobInputs::Add(const std::string& path, const DataRoots& roots) {
-  MUSTER_ASSIGN_OR_RETURN(const InputFile file, FindFile(path, roots));
+absl::Status JobInputs::Add(const InputFile& file) {
   MUSTER_ASSIGN_OR_RETURN(const uint64_t contents, file.Fingerprint());
-  struct stat info;
-  if (stat(path.c_str(), &info) != 0) return absl::ErrnoToStatus(errno, "cannot read " + path);
-  // A file that is moved or copied into place can keep an old time of modification, but not an old
-  // time of change. A new hard link alters the latter too, so it counts only for a file with none.
-  const timespec changed = info.st_nlink == 1 ? info.st_ctim : info.st_mtim;
-  const int64_t written = absl::ToUnixNanos(
-      std::max(absl::TimeFromTimespec(info.st_mtim), absl::TimeFromTimespec(changed)));
-  files_.push_back({path, written});
-  summary_.add_fingerprints(contents ^ std::hash<std::string>()(path));
+  MUSTER_ASSIGN_OR_RETURN(const absl::Time time, LastWritten(file));
+  const int64_t written = absl::ToUnixNanos(time);
+  files_.push_back({file.path, written});
+  summary_.add_fingerprints(contents ^ std::hash<std::string>()(file.path));
   summary_.set_written_by(std::max(summary_.written_by(), written));
   return absl::OkStatus();
 }

@@ -11,6 +11,7 @@
 namespace muster {
 
 class DataRoots;
+struct InputFile;
 
 // A job's files as they are now: its data, their side files, and the model that it continues.
 class JobInputs {
@@ -29,7 +30,7 @@ class JobInputs {
     int64_t written = 0;  // As Inputs.written_by.
   };
 
-  absl::Status Add(const std::string& path, const DataRoots& roots);
+  absl::Status Add(const InputFile& file);
 
   std::vector<File> files_;
   v1::Inputs summary_;

@@ -13,12 +13,9 @@
 #include <absl/status/statusor.h>
 
 #include "worker/data/input_file.h"
+#include "worker/data/spool.h"
 
 namespace muster {
-
-// A nameless temporary file, made when first needed, that any number of texts share.
-class Spool;
-std::shared_ptr<Spool> MakeSpool();
 
 // A compressed stream can only be read from its start, but a table is read in blocks, by several
 // threads and more than once. So the text is written to a spool when more than its start is wanted.
@@ -32,7 +29,7 @@ class CompressedText {
                                                               std::shared_ptr<Spool> spool,
                                                               Interrupted interrupted);
 
-  CompressedText(const InputFile& file, int codec, std::shared_ptr<Spool> spool,
+  CompressedText(InputFile stored, int codec, std::shared_ptr<Spool> spool,
                  Interrupted interrupted);
 
   // Returns the size of the text. Only the first call takes time.
@@ -44,8 +41,7 @@ class CompressedText {
  private:
   absl::StatusOr<int64_t> WriteToSpool();
 
-  std::string path_;
-  const DataRoots& roots_;
+  InputFile stored_;
   int codec_;  // Arrow's number for it.
   std::shared_ptr<Spool> spool_;
   Interrupted interrupted_;

@@ -5,16 +5,19 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <filesystem>
+#include <functional>
 #include <set>
 
 #include <absl/cleanup/cleanup.h>
 
 #include "common/file_descriptor.h"
+#include "common/object_path.h"
 #include "common/status.h"
 #include "worker/data/compressed_text.h"
+#include "worker/data/s3/download.h"
+#include "worker/data/s3/find.h"
 
 namespace muster {
 namespace {
@@ -25,30 +28,17 @@ absl::Status CannotRead(const std::string& path, int error = errno) {
   return absl::ErrnoToStatus(error, "cannot read " + path);
 }
 
-// By LightGBM's conventions.
-bool IsSideFile(const fs::path& path) {
-  constexpr std::array<std::string_view, 4> kSuffixes = {kWeightSuffix, kQuerySuffix, kInitSuffix,
-                                                         ".position"};
-  return std::ranges::count(kSuffixes, path.extension().string()) > 0;
-}
-
-// Hidden files, markers such as _SUCCESS, and editors' backups and locks.
-bool IsClutter(const std::string& name) {
-  return name.starts_with('.') || name.starts_with('_') || name.starts_with("~$") ||
-         name.ends_with('~');
-}
-
 absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& folder,
                                                     const FileDescriptor& located) {
   std::vector<std::string> paths;
   std::error_code error;
   for (fs::directory_iterator entry(PathOf(located), error), end; !error && entry != end;
        entry.increment(error)) {
-    if (IsClutter(entry->path().filename()) || IsSideFile(entry->path())) continue;
+    if (!IsDataFile(entry->path())) continue;
     paths.push_back(folder / entry->path().filename());
   }
   if (error) return CannotRead(folder, error.value());
-  if (paths.empty()) return InvalidArgument("the folder %s holds no data files", folder);
+  if (paths.empty()) return EmptyDataFolder(folder);
   std::ranges::sort(paths);
   return paths;
 }
@@ -58,10 +48,10 @@ absl::StatusOr<std::vector<std::string>> ExpandPattern(const std::string& patter
                                                        const DataRoots& roots) {
   MUSTER_RETURN_IF_ERROR(roots.Check(pattern));
   if (std::error_code ignored;
-      pattern.find_first_of("*?[") == pattern.npos || fs::exists(pattern, ignored)) {
+      pattern.find_first_of(kWildcards) == pattern.npos || fs::exists(pattern, ignored)) {
     return std::vector{pattern};
   }
-  if (roots.confined() && pattern.find("/..", pattern.find_first_of("*?[")) != pattern.npos) {
+  if (roots.confined() && pattern.find("/..", pattern.find_first_of(kWildcards)) != pattern.npos) {
     return InvalidArgument("the pattern %s has .. after a wildcard", pattern);
   }
   glob_t matches{};
@@ -73,8 +63,7 @@ absl::StatusOr<std::vector<std::string>> ExpandPattern(const std::string& patter
     return CannotRead(pattern);
   }
   std::vector<std::string> paths(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
-  std::erase_if(
-      paths, [](const fs::path& path) { return IsClutter(path.filename()) || IsSideFile(path); });
+  std::erase_if(paths, std::not_fn(IsDataFile));
   // One answer for both, or patterns could spell out the names of files outside the roots.
   const auto allowed = [&](const std::string& path) { return roots.Check(path).ok(); };
   if (paths.empty() || !std::ranges::all_of(paths, allowed)) {
@@ -103,6 +92,13 @@ absl::Status AddFileOrFolder(const std::string& path, const DataRoots& roots,
   return absl::OkStatus();
 }
 
+absl::StatusOr<InputFile> FindBeside(const InputFile& data, const std::string& path) {
+  if (!data.object) return FindFile(path, *data.roots);
+  const s3::Object* const object = data.download->Find(path);
+  if (!object) return CannotRead(path, ENOENT);
+  return InputFile{path, object->size, data.roots, data.download, object};
+}
+
 }  // namespace
 
 absl::Status ReadExactly(int descriptor, int64_t offset, std::span<char> bytes,
@@ -117,22 +113,29 @@ absl::Status ReadExactly(int descriptor, int64_t offset, std::span<char> bytes,
 }
 
 absl::StatusOr<std::string_view> InputFile::Read(int64_t offset, int64_t length,
-                                                 std::string& buffer) const {
+                                                 std::string& buffer, Access access) const {
   length = std::min(length, size - offset);
   if (std::ssize(buffer) < length) buffer.resize(length);
-  const std::span<char> bytes(buffer.data(), length);
+  MUSTER_RETURN_IF_ERROR(Fill(offset, std::span(buffer.data(), length), access));
+  return std::string_view(buffer.data(), length);
+}
+
+absl::Status InputFile::Fill(int64_t offset, std::span<char> bytes, Access access) const {
   absl::Status status;
   if (text) {
     status = text->Read(offset, bytes);
+  } else if (object) {
+    status = access == Access::kPeek ? download->Peek(*object, offset, bytes)
+                                     : download->Read(*object, offset, bytes);
   } else {
     MUSTER_ASSIGN_OR_RETURN(const FileDescriptor file, roots->Open(path));
     status = ReadExactly(file.get(), offset, bytes, path);
   }
-  if (!status.ok()) return absl::IsOutOfRange(status) ? Changed() : status;
-  return std::string_view(buffer.data(), length);
+  return absl::IsOutOfRange(status) ? Changed() : status;
 }
 
 absl::StatusOr<uint64_t> InputFile::Fingerprint() const {
+  if (object) return std::hash<std::string>()(std::to_string(size) + object->tag);
   constexpr int64_t kPieceBytes = 16 << 10;
   std::string pieces = std::to_string(size);
   std::string buffer;
@@ -147,29 +150,49 @@ absl::Status InputFile::Changed() const {
   return InvalidArgument("%s changed while it was being read", path);
 }
 
+absl::Status EmptyDataFolder(const std::string& path) {
+  return InvalidArgument("the folder %s holds no data files", path);
+}
+
+absl::Status FolderInDataFolder(const std::string& path) {
+  return InvalidArgument(
+      "%s is a folder inside a data folder; name each folder to read (a partition's name=value "
+      "does not become a column)",
+      path);
+}
+
 absl::StatusOr<InputFile> FindFile(const std::string& path, const DataRoots& roots) {
+  if (IsUrl(path)) return s3::FindObject(path, roots);
   MUSTER_ASSIGN_OR_RETURN(const FileDescriptor located, roots.Locate(path));
   struct stat info;
   if (fstat(located.get(), &info) != 0) return CannotRead(path);
-  if (S_ISDIR(info.st_mode)) {
-    return InvalidArgument(
-        "%s is a folder inside a data folder; name each folder to read (a partition's name=value "
-        "does not become a column)",
-        path);
-  }
+  if (S_ISDIR(info.st_mode)) return FolderInDataFolder(path);
   if (!S_ISREG(info.st_mode)) {
     return InvalidArgument("%s is a pipe or a device; save the data to a file first", path);
   }
   return InputFile{path, info.st_size, &roots};
 }
 
+absl::StatusOr<InputFile> FindSideFile(const InputFile& data, std::string_view suffix,
+                                       bool is_compressed) {
+  absl::StatusOr<InputFile> file = FindBeside(data, data.path + std::string(suffix));
+  if (!is_compressed || !absl::IsNotFound(file.status())) return file;
+  return FindBeside(data, UncompressedSidePath(data.path, suffix));
+}
+
 absl::StatusOr<std::vector<InputFile>> FindDataFiles(std::span<const std::string> paths,
                                                      const DataRoots& roots) {
   if (paths.empty()) return InvalidArgument("no data files were given");
   const std::set<std::string> given(paths.begin(), paths.end());
+  const auto spool = MakeSpool();
   std::vector<InputFile> files;
   for (const std::string& path : paths) {
     if (IsSideFile(path) && given.contains(fs::path(path).replace_extension())) continue;
+    if (IsUrl(path)) {
+      MUSTER_ASSIGN_OR_RETURN(const auto objects, s3::FindDataObjects(path, roots, spool));
+      files.insert(files.end(), objects.begin(), objects.end());
+      continue;
+    }
     MUSTER_ASSIGN_OR_RETURN(const std::vector<std::string> matches, ExpandPattern(path, roots));
     for (const std::string& match : matches)
       MUSTER_RETURN_IF_ERROR(AddFileOrFolder(match, roots, files));
@@ -179,18 +202,21 @@ absl::StatusOr<std::vector<InputFile>> FindDataFiles(std::span<const std::string
 
 std::vector<std::string> RootsFor(std::span<const std::string> paths) {
   std::vector<std::string> roots(paths.begin(), paths.end());
+  const auto allow = [&](const std::string& file) {
+    roots.push_back(file);
+    std::ranges::move(SidePaths(file), std::back_inserter(roots));
+  };
   const DataRoots& anywhere = DataRoots::Anywhere();
   const std::vector<std::string> none;  // The job reports what is wrong with a path.
   for (const std::string& path : paths) {
+    if (IsUrl(path)) {
+      std::ranges::for_each(s3::DataObjectPaths(path), allow);
+      continue;
+    }
     for (const std::string& match : ExpandPattern(path, anywhere).value_or(none)) {
       roots.push_back(match);
       for (const std::string& file : ListMembers(match, anywhere).value_or(none)) {
-        if (std::error_code ignored; fs::is_directory(file, ignored)) continue;
-        roots.push_back(file);
-        for (const std::string_view suffix : {kWeightSuffix, kQuerySuffix, kInitSuffix}) {
-          roots.push_back(file + std::string(suffix));
-          roots.push_back(fs::path(file).replace_extension().concat(suffix));
-        }
+        if (std::error_code ignored; !fs::is_directory(file, ignored)) allow(file);
       }
     }
   }

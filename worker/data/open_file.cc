@@ -31,7 +31,7 @@ constexpr std::array kUnsupported = {
 absl::StatusOr<std::unique_ptr<TableFile>> OpenTableFile(const InputFile& file,
                                                          const FileOptions& options) {
   std::string buffer;
-  MUSTER_ASSIGN_OR_RETURN(const std::string_view start, file.Read(0, 8, buffer));
+  MUSTER_ASSIGN_OR_RETURN(const std::string_view start, file.Read(0, 8, buffer, Access::kPeek));
   // The fifth byte starts a Thrift structure, and tells Parquet from a column named PAR1.
   if (start.starts_with("PAR1\x15") || start.starts_with("PAR1\x26")) return OpenParquetFile(file);
   for (const auto& [first_bytes, advice] : kUnsupported) {

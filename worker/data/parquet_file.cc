@@ -7,20 +7,22 @@
 #include <parquet/file_reader.h>
 
 #include "common/status.h"
+#include "worker/data/arrow_file.h"
 #include "worker/data/parquet_column.h"
 
 namespace muster {
 namespace {
 
+using Source = std::shared_ptr<arrow::io::RandomAccessFile>;
+
 // Throws, as all of the Parquet library does.
 std::unique_ptr<parquet::ParquetFileReader> OpenReader(
-    const FileDescriptor& file, const std::shared_ptr<parquet::FileMetaData>& metadata) {
+    const Source& source, const std::shared_ptr<parquet::FileMetaData>& metadata) {
   // Arrow's own allocator keeps what is freed.
   parquet::ReaderProperties properties(arrow::system_memory_pool());
   properties.enable_buffered_stream();  // A page at a time, rather than a column chunk.
   properties.set_page_checksum_verification(true);
-  return parquet::ParquetFileReader::OpenFile(PathOf(file), /*memory_map=*/false, properties,
-                                              metadata);
+  return parquet::ParquetFileReader::Open(source, properties, metadata);
 }
 
 absl::Status Damaged(const std::string& path, const std::exception& error) {
@@ -29,8 +31,8 @@ absl::Status Damaged(const std::string& path, const std::exception& error) {
 
 class ParquetFile final : public TableFile {
  public:
-  ParquetFile(const InputFile& file, const FileDescriptor& opened)
-      : path_(file.path), roots_(*file.roots), metadata_(OpenReader(opened, nullptr)->metadata()) {
+  ParquetFile(InputFile file, const Source& opened)
+      : file_(std::move(file)), metadata_(OpenReader(opened, nullptr)->metadata()) {
     const parquet::SchemaDescriptor& schema = *metadata_->schema();
     header_ = {.has_names = true, .format = "Parquet"};
     for (int i = 0; i < schema.group_node()->field_count(); ++i) {
@@ -55,7 +57,7 @@ class ParquetFile final : public TableFile {
 
   Fault Read(const Block& block, const RowSet& rows, std::span<const Column> columns,
              const Sinks& sinks, Scratch&) const override {
-    const absl::StatusOr<FileDescriptor> opened = roots_.Open(path_);
+    const absl::StatusOr<Source> opened = OpenForArrow(file_, Access::kRead);
     if (!opened.ok()) return {opened.status(), block.first_row};
     try {
       const auto file = OpenReader(*opened, metadata_);
@@ -66,7 +68,7 @@ class ParquetFile final : public TableFile {
         if (leaf < 0) {
           return {InvalidArgument("%s, %s: lists and records are not supported; --ignore leaves a "
                                   "column out of training",
-                                  path_, name),
+                                  file_.path, name),
                   block.first_row};
         }
         const auto sink = [&](Piece piece) {
@@ -75,13 +77,13 @@ class ParquetFile final : public TableFile {
         };
         const Fault fault = DecodeColumn(*group->Column(leaf), columns[i], block, rows, sink);
         if (fault.status.ok()) continue;
-        return {Annotate(fault.status,
-                         absl::StrFormat("%s, %s, %s", path_, NameRow(block, fault.row), name)),
+        return {Annotate(fault.status, absl::StrFormat("%s, %s, %s", file_.path,
+                                                       NameRow(block, fault.row), name)),
                 fault.row};
       }
       return {};
     } catch (const std::exception& error) {
-      return {Damaged(path_, error), block.first_row};
+      return {Damaged(file_.path, error), block.first_row};
     }
   }
 
@@ -90,8 +92,7 @@ class ParquetFile final : public TableFile {
   }
 
  private:
-  std::string path_;
-  const DataRoots& roots_;
+  InputFile file_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   Header header_;
   std::vector<int> leaves_;  // Parquet's number for each column, or -1 if it is nested.
@@ -101,7 +102,7 @@ class ParquetFile final : public TableFile {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<TableFile>> OpenParquetFile(const InputFile& file) {
-  MUSTER_ASSIGN_OR_RETURN(const FileDescriptor opened, file.roots->Open(file.path));
+  MUSTER_ASSIGN_OR_RETURN(const Source opened, OpenForArrow(file, Access::kPeek));
   try {
     return std::make_unique<ParquetFile>(file, opened);
   } catch (const std::exception& error) {

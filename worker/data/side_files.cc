@@ -1,7 +1,6 @@
 #include "worker/data/side_files.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <numeric>
 #include <utility>
 
@@ -18,18 +17,12 @@ std::vector<const Table::Part*> PartsWithRows(const Table& data) {
   return parts;
 }
 
-// Compressing train.csv leaves train.csv.weight as it was named.
-absl::StatusOr<InputFile> FindSideFile(const InputFile& data, std::string_view suffix) {
-  absl::StatusOr<InputFile> file = FindFile(data.path + std::string(suffix), *data.roots);
-  if (!data.text || !absl::IsNotFound(file.status())) return file;
-  return FindFile(std::filesystem::path(data.path).replace_extension().concat(suffix), *data.roots);
-}
-
 absl::StatusOr<std::vector<InputFile>> FindSideFiles(const Table& data, std::string_view suffix) {
   std::vector<InputFile> files;
   std::string absent;
   for (const Table::Part* part : PartsWithRows(data)) {
-    const absl::StatusOr<InputFile> file = FindSideFile(part->file, suffix);
+    const absl::StatusOr<InputFile> file =
+        FindSideFile(part->file, suffix, part->file.text != nullptr);
     if (absl::IsNotFound(file.status())) {
       if (absent.empty()) absent = part->file.path + std::string(suffix);
     } else {

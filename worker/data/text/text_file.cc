@@ -144,7 +144,7 @@ absl::StatusOr<std::unique_ptr<TableFile>> OpenTextFile(const InputFile& file,
   for (int64_t length = kHeadBytes;
        length <= kMaxRecordBytes && std::ssize(head) < file.size && num_lines < kHeadLines;
        length *= 2) {
-    MUSTER_ASSIGN_OR_RETURN(head, file.Read(0, length, buffer));
+    MUSTER_ASSIGN_OR_RETURN(head, file.Read(0, length, buffer, Access::kPeek));
     if (head.find('\0') != head.npos) {
       return InvalidArgument("%s is neither UTF-8 text nor Parquet", file.path);
     }
