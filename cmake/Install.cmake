@@ -1,7 +1,10 @@
 # libmuster, which users link as Muster::muster, and what `cmake --install` installs. Components:
 #   command    bin/muster, and the wheel's Arrow in lib/muster
 #   library    libmuster, its headers and its CMake package
-#   bundle     Only when asked for: the command's other libraries, in lib/muster too
+# and, only when asked for:
+#   bundle     The command's other libraries, in lib/muster too
+#   system     systemd units, shell completion, the manual and examples
+#   debian     The units' settings, in /etc/default
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -65,3 +68,26 @@ install(CODE "
   bundle_libraries(\"$<TARGET_FILE:muster>\"
     \"\${CMAKE_INSTALL_PREFIX}/${private_libraries}\" \"\${CMAKE_INSTALL_PREFIX}/${licences}\")"
   COMPONENT bundle EXCLUDE_FROM_ALL)
+
+set(system COMPONENT system EXCLUDE_FROM_ALL)
+install(FILES deploy/systemd/muster-coordinator.service deploy/systemd/muster-worker.service
+  DESTINATION lib/systemd/system ${system})
+set(manual ${CMAKE_INSTALL_DATADIR}/doc/muster)
+install(FILES README.md CHANGELOG.md DESTINATION ${manual} ${system})
+install(DIRECTORY docs deploy/compose deploy/slurm DESTINATION ${manual} ${system})
+function(install_completion shell folder name)
+  set(script ${PROJECT_BINARY_DIR}/completion.${shell})
+  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:muster>\" completion ${shell}
+    OUTPUT_FILE \"${script}\" COMMAND_ERROR_IS_FATAL ANY)" ${system})
+  install(FILES ${script} DESTINATION ${CMAKE_INSTALL_DATADIR}/${folder} RENAME ${name} ${system})
+endfunction()
+install_completion(bash bash-completion/completions muster)
+install_completion(fish fish/vendor_completions.d muster.fish)
+install_completion(zsh zsh/vendor-completions _muster)
+
+install(FILES deploy/systemd/muster-coordinator deploy/systemd/muster-worker
+  DESTINATION /etc/default COMPONENT debian EXCLUDE_FROM_ALL)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(${CMAKE_CURRENT_LIST_DIR}/Packages.cmake)
+endif()
