@@ -8,6 +8,7 @@
 
 #include "common/ids.h"
 #include "common/log.h"
+#include "common/object_path.h"
 #include "common/status.h"
 #include "proto/convert.h"
 #include "proto/curves.h"
@@ -25,10 +26,9 @@ absl::Status CheckSpec(const v1::JobSpec& spec) {
     return InvalidArgument("a job's spec is over 1 MiB: name a folder or a pattern, not each file");
   }
   for (const auto* paths : {&spec.data(), &spec.valid()}) {
-    for (const std::string& path : *paths) {
-      if (!path.starts_with('/')) return InvalidArgument("the path '%s' is not absolute", path);
-    }
+    for (const std::string& path : *paths) MUSTER_RETURN_IF_ERROR(CheckSharedPath(path));
   }
+  if (!spec.input_model().empty()) MUSTER_RETURN_IF_ERROR(CheckSharedPath(spec.input_model()));
   if (spec.workers() < 0 || spec.workers() > kMaxWorldSize) {
     return InvalidArgument("workers must be 0 to %d, not %d", kMaxWorldSize, spec.workers());
   }
