@@ -16,6 +16,7 @@
 #include "proto/convert.h"
 #include "worker/daemon/job_inputs.h"
 #include "worker/daemon/job_mesh.h"
+#include "worker/daemon/load_options.h"
 #include "worker/daemon/model_file.h"
 #include "worker/data/load.h"
 #include "worker/tree/model/model_text.h"
@@ -109,17 +110,9 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World
   if (!spec.input_model().empty()) {
     MUSTER_ASSIGN_OR_RETURN(base, ReadBaseModel(spec.input_model(), roots));
   }
-  LoadOptions load = {.label_kind = params.label_kind(),
-                      .num_class = params.num_class,
-                      .binning = params.binning,
-                      .row_blocks = mesh.rows.size(),
-                      .row_block = mesh.rows.rank(),
-                      .roots = &roots,
-                      .interrupted = [&] { return world.status(); }};
-  if (base) load.base = AsBase(*base);
-  load.training_bytes = [&](const ShardSize& size) {
-    return HostBytesToTrain(size, params, mesh, gpu != nullptr);
-  };
+  LoadOptions load = LoadOptionsFor(params, mesh, gpu != nullptr, base ? &*base : nullptr);
+  load.roots = &roots;
+  load.interrupted = [&] { return world.status(); };
   MUSTER_ASSIGN_OR_RETURN(Dataset data, LoadDataset(SourceOf(spec), load, mesh.host_world));
   if (world.rank() == 0) MUSTER_RETURN_IF_ERROR(CheckInputs(spec, roots, reporter));
   const Instant loaded = Now();
