@@ -32,7 +32,7 @@ def busy(tmp_path_factory):
         muster.run("world", "create", "red", *ask, "--mesh", "dp=2,tp=2")
         for axis in "dp", "tp":
             muster.run("group", "create", "red", axis, *ask, "--along", axis)
-        frozen = cluster.pids_of("red")[2]
+        frozen = wait_for(lambda: cluster.pids_of("red"))[2]
         os.kill(frozen, signal.SIGSTOP)
         muster.start("group", "run", "red", "world", "barrier", *ask)
 
