@@ -51,4 +51,19 @@ std::vector<int> RunProcesses(int size, const std::function<void(TestRank&)>& bo
   return ends;
 }
 
+void PoseAsHost(int rank) {
+  setenv("NCCL_HOSTID", ("muster-check-" + std::to_string(rank)).c_str(), /*replace=*/1);
+  for (const auto& [name, value] : {std::pair{"NCCL_SOCKET_IFNAME", "lo"},
+                                    {"NCCL_NET", "Socket"},
+                                    {"NCCL_IB_DISABLE", "1"},
+                                    {"NCCL_P2P_DISABLE", "1"},
+                                    {"NCCL_SHM_DISABLE", "1"},
+                                    {"NCCL_NVLS_ENABLE", "0"},
+                                    {"NCCL_MNNVL_ENABLE", "0"},
+                                    {"NCCL_RAS_ENABLE", "0"},
+                                    {"NCCL_MAX_CTAS", "2"}}) {
+    setenv(name, value, /*replace=*/1);
+  }
+}
+
 }  // namespace muster

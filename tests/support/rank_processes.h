@@ -14,4 +14,7 @@ namespace muster {
 std::vector<int> RunProcesses(int size, const std::function<void(TestRank&)>& body,
                               const std::vector<std::vector<int>>& groups = {});
 
+// NCCL refuses two ranks on one GPU of one host, so each rank poses as a host of its own.
+void PoseAsHost(int rank);
+
 }  // namespace muster

@@ -8,13 +8,8 @@
 
 #include <absl/status/status.h>
 
+#include "common/host_device.h"
 #include "worker/comm/communicator.h"
-
-#ifdef __CUDACC__
-#define MUSTER_ON_HOST_AND_DEVICE __host__ __device__
-#else
-#define MUSTER_ON_HOST_AND_DEVICE
-#endif
 
 namespace muster {
 
@@ -37,7 +32,7 @@ struct ChooseBestRecord {
   int ranks;
   Better better;
 
-  MUSTER_ON_HOST_AND_DEVICE void operator()(size_t position) const {
+  MUSTER_HOST_DEVICE void operator()(size_t position) const {
     const Record* winner = gathered + position;
     for (int rank = 1; rank < ranks; ++rank) {
       const Record* rival = gathered + rank * count + position;

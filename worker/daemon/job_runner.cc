@@ -66,8 +66,11 @@ absl::StatusOr<TrainingMesh> OpenMesh(const DeviceMatrix& matrix, World& world, 
   const std::string name = absl::StrFormat("rows.%d", ranks.front());
   MUSTER_ASSIGN_OR_RETURN(const Group along_rows, world.CreateGroup(name, std::move(ranks)));
   MUSTER_ASSIGN_OR_RETURN(Communicator* const host, Open(world.everyone(), Memory::kHost));
-  MUSTER_ASSIGN_OR_RETURN(Communicator* const all, Open(world.everyone(), memory));
-  MUSTER_ASSIGN_OR_RETURN(Communicator* const rows, Open(along_rows, memory));
+  const auto open = [&](const Group& group) {
+    return Open(group, group.size() > 1 ? memory : Memory::kHost);
+  };
+  MUSTER_ASSIGN_OR_RETURN(Communicator* const all, open(world.everyone()));
+  MUSTER_ASSIGN_OR_RETURN(Communicator* const rows, open(along_rows));
   return TrainingMesh{.world = *all, .rows = *rows, .host_world = *host};
 }
 

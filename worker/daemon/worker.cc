@@ -15,6 +15,7 @@
 #include "worker/data/input_file.h"
 #include "worker/member/session.h"
 #include "worker/member/world.h"
+#include "worker/tree/cuda/gpu.h"
 #include "worker/tree/cuda/open_gpu.h"
 
 namespace muster {
@@ -78,7 +79,9 @@ absl::Status Worker::Run() {
     absl::Status outcome = TakePart(epoch);
     if (SetEpoch(nullptr)) return absl::CancelledError("the worker has drained");
     // CUDA's errors are sticky, and an aborted NCCL may have left threads and sockets behind.
-    if (gpu_ && !outcome.ok() && !IsInputError(outcome)) return outcome;
+    const bool harmless =
+        outcome.ok() || IsInputError(outcome) || absl::IsResourceExhausted(outcome);
+    if (gpu_ && !(harmless && gpu_->status().ok())) return outcome.ok() ? gpu_->status() : outcome;
 
     v1::Request ready;
     ready.mutable_ready();

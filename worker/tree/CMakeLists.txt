@@ -6,24 +6,29 @@ muster_library(muster_tree
   SOURCES
     binned_tree.cc
     cpu/cpu_kernels.cc
+    cpu/cpu_scored_rows.cc
     cpu/gradients.cc
     cpu/histogram_builder.cc
     cpu/large_buffer.cc
     cpu/list_histogram.cc
     cpu/parallel.cc
+    cpu/parallel_sum.cc
     cpu/residual_counter.cc
     cpu/row_partition.cc
     cpu/split_range.cc
     cpu/split_search.cc
     cpu/tile_histogram.cc
     cuda/cuda_kernels.cc
-    cuda/device_shard.cc
-    eval/auc.cc
+    cuda/cuda_scored_rows.cc
+    cuda/device_histograms.cc
+    cuda/device_partition.cc
+    cuda/device_rows.cc
+    cuda/gpu_arrays.cc
+    cuda/gpu_queue.cc
     eval/early_stopping.cc
+    eval/evaluated_set.cc
     eval/exact_sum.cc
-    eval/metrics.cc
     eval/validation.cc
-    eval/weighted_mean.cc
     feature_tiles.cc
     fixed_point.cc
     grow/grower.cc
@@ -48,7 +53,7 @@ endif()
 target_compile_options(muster_tree PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>)
 
 if(MUSTER_HAS_CUDA)
-  target_sources(muster_tree PRIVATE cuda/cuda_gpu.cu)
+  target_sources(muster_tree PRIVATE cuda/cuda_gpu.cu cuda/weighted_sort.cu)
   target_link_libraries(muster_tree PRIVATE CUDA::cudart_static)
 else()
   target_sources(muster_tree PRIVATE cuda/no_gpu.cc)

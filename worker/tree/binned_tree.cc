@@ -8,7 +8,7 @@ BinRule BinRule::Of(const SplitChoice& choice, const FeatureBins& bins) {
   const SplitRecord& split = choice.split;
   if (!split.is_categorical()) {
     const auto missing_bin = static_cast<int>(bins.upper_bounds.size());
-    return {split.bin, split.kind == SplitKind::kMissingLeft ? missing_bin : -1};
+    return {{split.bin, split.kind == SplitKind::kMissingLeft ? missing_bin : -1}};
   }
   if (!split.groups_categories()) return {.categories = 1, .category_bins = {split.bin}};
   BinRule rule{.categories = split.bin};

@@ -15,8 +15,16 @@ namespace muster {
 // Which bins a split sends left.
 struct BinRule {
   // A numeric feature's: those up to one, and perhaps the one after its bins of values.
-  int last_left_bin = -1;
-  int left_missing_bin = -1;
+  struct Threshold {
+    int last_left_bin = -1;
+    int left_missing_bin = -1;
+
+    MUSTER_HOST_DEVICE bool GoesLeft(int bin) const {
+      return bin <= last_left_bin || bin == left_missing_bin;
+    }
+  };
+
+  Threshold threshold;
   // A categorical feature's, ascending.
   int categories = 0;
   uint16_t category_bins[kMaxLeftCategories] = {};
@@ -24,7 +32,7 @@ struct BinRule {
   static BinRule Of(const SplitChoice& choice, const FeatureBins& bins);
 
   MUSTER_HOST_DEVICE bool GoesLeft(int bin) const {
-    if (categories == 0) return bin <= last_left_bin || bin == left_missing_bin;
+    if (categories == 0) return threshold.GoesLeft(bin);
     return category_bins[LastWhere(categories,
                                    [&](uint32_t i) { return category_bins[i] <= bin; })] == bin;
   }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <iterator>
 #include <numeric>
+#include <utility>
 
 #include "worker/tree/cpu/parallel.h"
 
@@ -39,7 +40,7 @@ void ListRows(ListTile& tile, std::span<const FeatureBins> bins, const Shard& sh
 }  // namespace
 
 ByteTiles::ByteTiles(std::span<const int> held, std::span<const FeatureBins> bins, int64_t rows,
-                     int max_width, int min_stride) {
+                     int max_width) {
   std::ranges::copy_if(held, std::back_inserter(features_),
                        [&](int f) { return bins[f].storage == Storage::kBytes; });
   const int64_t features = std::ssize(features_);
@@ -47,7 +48,7 @@ ByteTiles::ByteTiles(std::span<const int> held, std::span<const FeatureBins> bin
   for (int64_t i = 0; i < count; ++i) {
     const auto first = static_cast<int>(i * features / count);
     const auto width = static_cast<int>((i + 1) * features / count) - first;
-    const auto stride = static_cast<int>(std::bit_ceil<unsigned>(std::max(width, min_stride)));
+    const auto stride = static_cast<int>(std::bit_ceil<unsigned>(width));
     tiles_.push_back({first, width, stride, bytes_});
     bytes_ += (rows * stride + 63) / 64 * 64;
   }
@@ -66,13 +67,14 @@ void ByteTiles::Fill(const Shard& shard, uint8_t* copy) const {
 }
 
 std::vector<ListTile> MakeListTiles(std::span<const int> held, std::span<const FeatureBins> bins,
-                                    const Shard& shard) {
+                                    const Shard& shard, int wanted_bins) {
   std::vector<ListTile> tiles;
   size_t entries = 0;
   for (const int f : held) {
     if (bins[f].storage == Storage::kBytes) continue;
+    const int max_bins = std::cmp_less(entries, shard.num_rows) ? ListTile::kBins : wanted_bins;
     entries += shard.columns[f].words.size();
-    if (tiles.empty() || tiles.back().bins + bins[f].num_bins() > ListTile::kBins ||
+    if (tiles.empty() || tiles.back().bins + bins[f].num_bins() > max_bins ||
         entries > UINT32_MAX) {
       tiles.emplace_back();
       entries = shard.columns[f].words.size();

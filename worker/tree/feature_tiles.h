@@ -20,9 +20,9 @@ class ByteTiles {
     size_t offset;  // Of its first row in the copy.
   };
 
-  // Tiles of about equal width, up to `max_width`, with a stride of at least `min_stride`.
+  // Tiles of about equal width, up to `max_width`.
   ByteTiles(std::span<const int> held, std::span<const FeatureBins> bins, int64_t rows,
-            int max_width, int min_stride);
+            int max_width);
 
   const std::vector<int>& features() const { return features_; }
   const std::vector<Tile>& tiles() const { return tiles_; }
@@ -54,7 +54,9 @@ struct ListTile {
   std::vector<uint16_t> entries;
 };
 
+// A tile has at most `wanted_bins`, unless one feature has more or its row starts would outnumber
+// its entries.
 std::vector<ListTile> MakeListTiles(std::span<const int> held, std::span<const FeatureBins> bins,
-                                    const Shard& shard);
+                                    const Shard& shard, int wanted_bins = ListTile::kBins);
 
 }  // namespace muster

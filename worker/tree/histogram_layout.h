@@ -33,7 +33,8 @@ struct FeatureSlot {
 
 // A node's histogram is one block of GradientSum per owner. A block starts with the node's row
 // count, and each bin in it holds the sum of its feature's bins up to itself. All of that is linear
-// in the rows, so blocks can be added across ranks and subtracted from their parent's.
+// in the rows, so blocks can be added across ranks and subtracted from their parent's. (A GPU
+// exchanges plain bins, and sums them up as it searches.)
 class HistogramLayout {
  public:
   // Both spans outlive the layout; `monotone` is by feature, or empty. The layout starts with every

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include <absl/status/statusor.h>
@@ -10,6 +11,7 @@
 #include "worker/comm/communicator.h"
 #include "worker/data/dataset.h"
 #include "worker/tree/binned_tree.h"
+#include "worker/tree/eval/scored_rows.h"
 #include "worker/tree/fixed_point.h"
 #include "worker/tree/histogram_layout.h"
 #include "worker/tree/objective.h"
@@ -29,7 +31,8 @@ struct BuildJob {
 };
 
 // The node's histogram is `source`, less `minus` unless that is null. It is left in `histogram`,
-// which may be `source`, unless the node is too small to split.
+// which may be `source`, unless the node is too small to split. A job with a `minus` comes next
+// after the one with that `source`, and its `histogram` is its `source`.
 struct SearchJob {
   const GradientSum* source;
   const GradientSum* minus;
@@ -55,25 +58,27 @@ struct KernelInputs {
 };
 
 // Holds one rank's rows, their scores and the node that each is in. Pointers are to the device's
-// memory and spans to the host's. Calls are ordered on stream(), and may return before their work
-// is done. After StartTree or SplitRows, the caller waits for the stream before it calls anything
-// but BuildHistograms and FindSplits.
+// memory and spans to the host's. Calls are done in order, but may return before that, and leave a
+// failure for the next call that has a status. After StartTree or SplitRows, nothing may come
+// before the next Download but BuildHistograms, FindSplits and ReadyStream.
 class Kernels {
  public:
   enum class Rows { kAll, kOutOfBag };
+  enum class Lane { kMain, kBeside };
 
   virtual ~Kernels() = default;
 
-  virtual Stream stream() = 0;
-  // The first failure of any earlier call. After one, results mean nothing.
-  virtual absl::Status status() = 0;
+  // Keeps a set's scores on the same device. The set outlives the result, and so does this object.
+  virtual std::unique_ptr<ScoredRows> Score(const EvaluatedSet& set) = 0;
+  // Device memory that lives as long as this object, and room for downloads. Called once, after
+  // Score and before the rest.
+  virtual absl::StatusOr<void*> Allocate(size_t bytes, size_t download_bytes) = 0;
 
-  // Device memory that lives as long as this object.
-  virtual absl::StatusOr<void*> Allocate(size_t bytes) = 0;
-  // Makes room for downloads of up to `bytes`.
-  virtual absl::Status ReserveDownload(size_t bytes) = 0;
-  // The data as the host can read it, from when the stream has been waited for to the next call.
-  virtual const void* Download(const void* data, size_t bytes) = 0;
+  // A stream for a collective that is to follow the calls so far. Later calls follow one on the
+  // main lane. They run beside one on the other, until the main lane is next asked for.
+  virtual absl::StatusOr<Stream> ReadyStream(Lane lane) = 0;
+  // Waits for all work. The host can read the data until the next download.
+  virtual absl::StatusOr<const void*> Download(const void* data, size_t bytes) = 0;
 
   // Differentiates the loss by one output's scores, which the next tree is then for. The outputs
   // of a boosting round come in order, and all see the scores as they were when it began.
@@ -83,7 +88,8 @@ class Kernels {
   virtual void StartTree(const FixedPointScale& scale, const Draw& bag) = 0;
   virtual void SplitRows(std::span<const RowSplit> splits) = 0;
   // Writes each node's histogram (see HistogramLayout), its blocks `owner_stride` entries apart.
-  // The nodes are the root, or children from the last SplitRows.
+  // The nodes are the root, or children from the last SplitRows. A device may leave the running
+  // totals for FindSplits to take.
   virtual void BuildHistograms(std::span<const BuildJob> jobs, size_t owner_stride) = 0;
   // Writes the best split of each job's node over the features that this rank owns.
   virtual void FindSplits(std::span<const SearchJob> jobs, const LeafFormulas& formulas,
@@ -91,9 +97,11 @@ class Kernels {
   // Writes counts for each leaf. Called with 0, 1, 2 and 3 bytes known, on the same parts.
   virtual void CountResiduals(std::span<const LeafPart> parts, std::span<const KeyPrefixes> leaves,
                               int bytes_known, KeyCounts* counts) = 0;
-  // Adds each part's value to its rows' scores, and writes how many rows each leaf has here.
-  virtual void FinishTree(std::span<const LeafPart> parts, int leaves, int64_t* leaf_rows) = 0;
-  // Adds a tree to the scores of all rows, or after FinishTree of those that it left out.
+  // Adds each part's value to its rows' scores.
+  virtual void AddLeaves(std::span<const LeafPart> parts) = 0;
+  // This rank's rows in a node that has not been split.
+  virtual int64_t CountRows(int node) const = 0;
+  // Adds a tree to the scores of all rows, or after AddLeaves of those that it left out.
   virtual void AddTree(int output, const BinnedTree& tree, Rows rows) = 0;
 };
 

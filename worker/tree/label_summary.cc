@@ -6,7 +6,7 @@
 
 #include "common/status.h"
 #include "worker/comm/host_collectives.h"
-#include "worker/tree/eval/weighted_mean.h"
+#include "worker/tree/cpu/parallel_sum.h"
 
 namespace muster {
 namespace {
@@ -31,14 +31,21 @@ absl::StatusOr<std::vector<int64_t>> CountClasses(std::span<const double> labels
 absl::StatusOr<double> StartingScore(const Loss& loss, int output, std::span<const double> labels,
                                      std::span<const double> weights, Communicator& ranks) {
   const Link link = LinkOf(loss.objective);
-  MUSTER_ASSIGN_OR_RETURN(
-      const double mean,
-      WeightedMean(std::ssize(labels), weights, ranks, [&](int64_t row, std::span<double> values) {
-        for (double& value : values) {
-          value = link == Link::kSoftmax ? (labels[row] == output ? 1 : 0) : labels[row];
-          ++row;
-        }
-      }));
+  const auto weighted_sum = [&](auto value_of) {
+    const auto terms_of = [&](int64_t row, std::span<double> terms) {
+      for (double& term : terms) {
+        term = value_of(row) * (weights.empty() ? 1 : weights[row]);
+        ++row;
+      }
+    };
+    return ParallelSum(std::ssize(labels), terms_of).Total(ranks);
+  };
+  MUSTER_ASSIGN_OR_RETURN(const double sum, weighted_sum([&](int64_t row) {
+                            return link == Link::kSoftmax ? (labels[row] == output ? 1 : 0)
+                                                          : labels[row];
+                          }));
+  MUSTER_ASSIGN_OR_RETURN(const double weight, weighted_sum([](int64_t /*row*/) { return 1.0; }));
+  const double mean = sum / weight;
   if (!std::isfinite(mean)) {
     return InvalidArgument("the labels have no weighted mean: the weights are all 0, or too large");
   }

@@ -40,7 +40,7 @@ struct Loss {
 };
 
 // The first and second derivative of one row's weighted loss by its score.
-struct Derivatives {
+struct alignas(8) Derivatives {
   float gradient;
   float hessian;
 };
@@ -135,7 +135,7 @@ MUSTER_HOST_DEVICE void SoftmaxShift(const double* scores, size_t stride, int ou
 // How a score becomes a prediction.
 enum class Link { kIdentity, kExp, kLogistic, kSoftmax };
 
-inline Link LinkOf(Objective objective) {
+MUSTER_HOST_DEVICE Link LinkOf(Objective objective) {
   switch (objective) {
     case Objective::kPoisson:
     case Objective::kGamma:
@@ -153,7 +153,7 @@ inline Link LinkOf(Objective objective) {
 
 // What a sum of leaves predicts. A binary score comes multiplied by its sigmoid, and a multiclass
 // one less its SoftmaxShift.
-inline double Prediction(Objective objective, double score) {
+MUSTER_HOST_DEVICE double Prediction(Objective objective, double score) {
   const Link link = LinkOf(objective);
   if (link == Link::kIdentity) return score;
   return link == Link::kLogistic ? Logistic(score) : Exp(score);

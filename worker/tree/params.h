@@ -77,8 +77,8 @@ struct TrainParams {
   SamplingParams sampling;
   ClassWeightParams class_weights;
   BinningParams binning;
-  std::optional<bool> header;         // Headers are recognised. If given, this must agree.
-  double histogram_pool_size = 1024;  // MiB per worker. No limit if negative.
+  std::optional<bool> header;                 // Headers are recognised. If given, this must agree.
+  std::optional<double> histogram_pool_size;  // MiB per worker. No limit if negative.
 
   std::vector<Metric> metrics;
   size_t metrics_each_round = SIZE_MAX;  // The rest are computed only at the end.

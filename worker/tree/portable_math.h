@@ -5,11 +5,7 @@
 #include <bit>
 #include <cstdint>
 
-#ifdef __CUDACC__
-#define MUSTER_HOST_DEVICE __host__ __device__ __forceinline__
-#else
-#define MUSTER_HOST_DEVICE [[gnu::always_inline]] inline
-#endif
+#include "common/host_device.h"
 
 // Before a loop whose iterations touch no memory that another one writes.
 #if defined(__CUDACC__) || defined(__clang__)

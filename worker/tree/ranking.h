@@ -17,7 +17,7 @@ inline constexpr int kMaxQueryRows = 10000;
 MUSTER_HOST_DEVICE double RelevanceGain(double label) {
   return static_cast<double>((1U << static_cast<int>(label)) - 1);
 }
-inline double PositionDiscount(int position) { return 1 / Log2(position + 2); }
+MUSTER_HOST_DEVICE double PositionDiscount(int position) { return 1 / Log2(position + 2); }
 
 // The discounted gain of the first `positions` of `labels` when they are sorted best first.
 double IdealGain(std::span<const double> labels, int positions);
@@ -30,83 +30,101 @@ struct RankingTables {
   std::vector<double> inverse_ideal_gains;  // By query. 0 if it has no relevant row.
 };
 
-struct RankedQuery {
-  static constexpr int kScratchPerRow = 6;
+// A row's place in its query: by falling score, and then by row.
+MUSTER_HOST_DEVICE int64_t PositionOf(const double* scores, int64_t rows, int64_t row) {
+  const double score = scores[row];
+  int64_t ahead = 0;
+  for (int64_t other = 0; other < rows; ++other) {
+    const double rival = scores[other];
+    ahead += (other < row ? rival >= score : rival > score) ? 1 : 0;
+  }
+  return ahead;
+}
 
-  int rows;
-  const double* scores;
-  const double* labels;
-  const double* weights;  // Null for none.
-  const double* discounts;
-  double inverse_ideal_gain;
-  double* scratch;  // kScratchPerRow * rows.
+// A row at its position.
+struct Contender {
+  double score;
+  double strength;
+  double gain;
+  double discount;
 };
 
-// Calls write(row, Derivatives) for each row of the query.
-template <typename Write>
-MUSTER_HOST_DEVICE void DifferentiateQuery(const Loss& loss, const RankedQuery& query,
-                                           Write write) {
-  const int rows = query.rows;
-  // All but `positions` are by position: by falling score, and then by row.
-  double* __restrict const positions = query.scratch;
-  double* __restrict const scores = positions + rows;
-  double* __restrict const strengths = scores + rows;
-  double* __restrict const gains = strengths + rows;
-  double* __restrict const gradients = gains + rows;
-  double* __restrict const hessians = gradients + rows;
-  for (int row = 0; row < rows; ++row) {
-    const double score = query.scores[row];
-    int64_t ahead = 0;
-    for (int64_t other = 0; other < rows; ++other) {
-      const double rival = query.scores[other];
-      ahead += (other < row ? rival >= score : rival > score) ? 1 : 0;
-    }
-    positions[row] = static_cast<double>(ahead);
-    scores[ahead] = score;
-    gains[ahead] = RelevanceGain(query.labels[row]);
+// What a pair adds to its lower row's gradient and hessian.
+struct Force {
+  double pull;
+  double curvature;
+
+  MUSTER_HOST_DEVICE Force operator+(Force other) const {
+    return {pull + other.pull, curvature + other.curvature};
   }
-  for (int i = 0; i < rows; ++i) {
-    strengths[i] = Exp(Clamp(loss.sigmoid * (scores[i] - scores[0]), -600, 0));
-    gradients[i] = hessians[i] = 0;
+};
+
+// The sums over the rows below one. They are integers, so that their order may vary.
+struct PullSums {
+  static constexpr double kUnits = 0x1p36;
+
+  int64_t pull;
+  int64_t curvature;
+  int64_t magnitude;
+
+  MUSTER_HOST_DEVICE void Add(Force force) {
+    pull += RoundToInt(force.pull * kUnits);
+    curvature += RoundToInt(force.curvature * kUnits);
+    magnitude += RoundToInt(__builtin_fabs(force.pull) * kUnits);
+  }
+  MUSTER_HOST_DEVICE Force OnLeader() const {
+    return {-(ToDouble(pull) / kUnits), ToDouble(curvature) / kUnits};
+  }
+};
+
+// The rows at the first positions are leaders, and each forms a pair with every row below it. A row
+// sums the forces from the leaders above it in their order, and then its own as a leader.
+class QueryFormulas {
+ public:
+  MUSTER_HOST_DEVICE QueryFormulas(const Loss& loss, double top_score, double bottom_score,
+                                   double inverse_ideal_gain)
+      : loss_(loss), top_score_(top_score), inverse_ideal_gain_(inverse_ideal_gain) {
+    if (loss.lambdarank_norm && top_score != bottom_score) {
+      least_damping_ = 0.01;
+      damping_slope_ = 1;
+    }
   }
 
-  // A row's sums over its partners are integers, so that their order may vary.
-  constexpr double kUnits = 0x1p36;
-  const bool damped = loss.lambdarank_norm && scores[0] != scores[rows - 1];
-  const double least_damping = damped ? 0.01 : 1;
-  const double damping_slope = damped ? 1 : 0;
-  int64_t total_pull = 0;
-  for (int i = 0; i < rows && i < loss.lambdarank_truncation_level; ++i) {
-    int64_t own_pull = 0;
-    int64_t own_curvature = 0;
-    MUSTER_INDEPENDENT_ITERATIONS
-    for (int j = i + 1; j < rows; ++j) {
-      // What swapping the two would cost in NDCG: negative if they are now the wrong way round.
-      const double stake = (gains[i] - gains[j]) * (query.discounts[i] - query.discounts[j]) *
-                           query.inverse_ideal_gain;
-      const double damping = least_damping + damping_slope * (scores[i] - scores[j]);
-      const double inverse = 1 / ((strengths[i] + strengths[j]) * damping);
-      const double pull = stake * ((stake > 0 ? strengths[j] : strengths[i]) * inverse);
-      const double right = (stake > 0 ? strengths[i] : strengths[j]) * inverse * damping;
-      const double curvature = __builtin_fabs(pull) * right;
-      gradients[j] += pull;
-      hessians[j] += curvature;
-      own_pull += RoundToInt(pull * kUnits);
-      own_curvature += RoundToInt(curvature * kUnits);
-      total_pull += RoundToInt(__builtin_fabs(pull) * kUnits);
-    }
-    gradients[i] -= ToDouble(own_pull) / kUnits;
-    hessians[i] += ToDouble(own_curvature) / kUnits;
+  MUSTER_HOST_DEVICE int Leaders(int rows) const {
+    return rows < loss_.lambdarank_truncation_level ? rows : loss_.lambdarank_truncation_level;
+  }
+  MUSTER_HOST_DEVICE double Strength(double score) const {
+    return Exp(Clamp(loss_.sigmoid * (score - top_score_), -600, 0));
   }
 
-  const double total = 2 * loss.sigmoid * ToDouble(total_pull) / kUnits;
-  const double norm = loss.lambdarank_norm && total > 0 ? Log2(1 + total) / total : 1;
-  for (int row = 0; row < rows; ++row) {
-    const auto i = static_cast<int>(positions[row]);
-    const double factor = loss.sigmoid * norm * (query.weights != nullptr ? query.weights[row] : 1);
-    write(row, Derivatives{static_cast<float>(gradients[i] * factor),
-                           static_cast<float>(hessians[i] * factor * loss.sigmoid)});
+  MUSTER_HOST_DEVICE Force Between(const Contender& upper, const Contender& lower) const {
+    // What swapping the two would cost in NDCG: negative if they are now the wrong way round.
+    const double stake =
+        (upper.gain - lower.gain) * (upper.discount - lower.discount) * inverse_ideal_gain_;
+    const double damping = least_damping_ + damping_slope_ * (upper.score - lower.score);
+    const double inverse = 1 / ((upper.strength + lower.strength) * damping);
+    const double pull = stake * ((stake > 0 ? lower.strength : upper.strength) * inverse);
+    const double right = (stake > 0 ? upper.strength : lower.strength) * inverse * damping;
+    return {pull, __builtin_fabs(pull) * right};
   }
-}
+
+  // From the sum of all the leaders' PullSums::magnitude.
+  MUSTER_HOST_DEVICE double Norm(int64_t magnitude) const {
+    const double total = 2 * loss_.sigmoid * ToDouble(magnitude) / PullSums::kUnits;
+    return loss_.lambdarank_norm && total > 0 ? Log2(1 + total) / total : 1;
+  }
+  MUSTER_HOST_DEVICE Derivatives Finish(Force sum, double norm, double weight) const {
+    const double factor = loss_.sigmoid * norm * weight;
+    return {static_cast<float>(sum.pull * factor),
+            static_cast<float>(sum.curvature * factor * loss_.sigmoid)};
+  }
+
+ private:
+  Loss loss_;
+  double top_score_;
+  double inverse_ideal_gain_;
+  double least_damping_ = 1;
+  double damping_slope_ = 0;
+};
 
 }  // namespace muster

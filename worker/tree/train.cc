@@ -8,6 +8,7 @@
 #include "worker/comm/host_collectives.h"
 #include "worker/tree/cpu/cpu_kernels.h"
 #include "worker/tree/cuda/cuda_kernels.h"
+#include "worker/tree/cuda/gpu.h"
 #include "worker/tree/eval/early_stopping.h"
 #include "worker/tree/grow/grower.h"
 #include "worker/tree/label_summary.h"
@@ -16,26 +17,29 @@
 namespace muster {
 namespace {
 
-MeshPlace PlaceIn(const TrainingMesh& mesh) {
-  const int feature_blocks = mesh.world.size() / mesh.rows.size();
-  return {mesh.rows.size(), mesh.rows.rank(), feature_blocks, mesh.world.rank() % feature_blocks};
-}
-
 // What every rank must know about all the shards.
 struct ShardFacts {
   uint32_t longest_query = 0;
   bool weighted = false;
+  int64_t spare_gpu_bytes = 0;  // What histograms may take on the fullest GPU.
 };
 
-absl::StatusOr<ShardFacts> GatherFacts(const Shard& shard, Communicator& ranks) {
+absl::StatusOr<ShardFacts> GatherFacts(const Dataset& data, const TrainParams& params, Gpu* gpu,
+                                       Communicator& ranks) {
+  const Shard& shard = data.train;
   ShardFacts all{.weighted = !shard.weights.empty()};
+  if (gpu != nullptr) {
+    all.spare_gpu_bytes =
+        (static_cast<int64_t>(gpu->FreeBytes()) - GpuBytesForRows(data, params)) / 4;
+  }
   for (size_t q = 1; q < shard.query_starts.size(); ++q) {
     all.longest_query =
         std::max(all.longest_query, shard.query_starts[q] - shard.query_starts[q - 1]);
   }
   MUSTER_ASSIGN_OR_RETURN(const std::vector<ShardFacts> each, AllGatherValue(ranks, all));
   for (const ShardFacts& facts : each) {
-    all = {std::max(all.longest_query, facts.longest_query), all.weighted || facts.weighted};
+    all = {std::max(all.longest_query, facts.longest_query), all.weighted || facts.weighted,
+           std::min(all.spare_gpu_bytes, facts.spare_gpu_bytes)};
   }
   return all;
 }
@@ -154,7 +158,7 @@ class Booster {
 // Runs the rounds that `trees` lacks, and leaves there those that the model keeps.
 absl::StatusOr<std::vector<MetricValue>> RunRounds(Booster& booster, Validation& validation,
                                                    EarlyStopping& stopping,
-                                                   const TrainParams& params, Communicator& ranks,
+                                                   const TrainParams& params,
                                                    const RoundCallback& on_round,
                                                    std::vector<Tree>& trees) {
   const size_t outputs = params.loss.outputs;
@@ -175,12 +179,12 @@ absl::StatusOr<std::vector<MetricValue>> RunRounds(Booster& booster, Validation&
     if (may_stop || (!replayed && report.round % params.metric_freq == 0)) {
       MUSTER_ASSIGN_OR_RETURN(
           report.metrics,
-          validation.Evaluate(ranks, may_stop ? params.metrics.size() : params.metrics_each_round));
+          validation.Evaluate(may_stop ? params.metrics.size() : params.metrics_each_round));
     }
     MUSTER_RETURN_IF_ERROR(on_round(report));
     if (may_stop && stopping.Record(report.round, report.metrics)) break;
   }
-  if (!may_stop) return validation.Evaluate(ranks, params.metrics.size());
+  if (!may_stop) return validation.Evaluate(params.metrics.size());
   trees.resize(stopping.best().round * outputs);
   return stopping.best().metrics;
 }
@@ -194,29 +198,28 @@ absl::StatusOr<TrainResult> Train(const Dataset& data, const TrainParams& given,
   if (params.loss.objective == Objective::kMulticlass) {
     params.loss.outputs = static_cast<int>(data.schema.class_names.size());
   }
-  MUSTER_ASSIGN_OR_RETURN(const ShardFacts facts, GatherFacts(data.train, mesh.host_world));
+  MUSTER_ASSIGN_OR_RETURN(const ShardFacts facts, GatherFacts(data, params, gpu, mesh.host_world));
   MUSTER_RETURN_IF_ERROR(CheckFit(params, data, facts, start.base));
-  const MeshPlace place = PlaceIn(mesh);
+  const MeshPlace place = mesh.place();
   const bool counted = place.feature_block == 0;
   MUSTER_ASSIGN_OR_RETURN(const LabelSummary labels,
                           SummarizeLabels(data.train, params, counted, mesh.host_world));
 
   HistogramLayout layout(data.features, params.monotone_constraints, place);
-  const GrowthPlan plan(params, layout.capacity(), layout.owners());
+  const GrowthPlan plan(params, layout.capacity(), layout.owners(), facts.spare_gpu_bytes);
   const KernelInputs inputs{
       data.train,    labels.weights.empty() ? data.train.weights : labels.weights,
       data.features, layout,
       params.loss,   params.num_leaves,
       plan.max_width};
-  MUSTER_ASSIGN_OR_RETURN(const std::unique_ptr<Kernels> kernels,
-                          gpu == nullptr ? MakeCpuKernels(inputs) : MakeCudaKernels(inputs, *gpu));
-  MUSTER_ASSIGN_OR_RETURN(Grower grower, Grower::Create({params,
-                                                         data.features,
-                                                         layout,
-                                                         plan,
-                                                         {*kernels, mesh.world, mesh.rows},
-                                                         facts.weighted}));
-  Validation validation(data, params, counted);
+  MUSTER_ASSIGN_OR_RETURN(
+      const std::unique_ptr<Kernels> kernels,
+      gpu == nullptr ? MakeCpuKernels(inputs) : MakeCudaKernels(inputs, *gpu, mesh));
+  MUSTER_ASSIGN_OR_RETURN(Validation validation, Validation::Create(data, params, mesh, *kernels));
+  MUSTER_ASSIGN_OR_RETURN(
+      Grower grower,
+      Grower::Create(
+          {params, data.features, layout, plan, {*kernels, mesh}, gpu != nullptr, facts.weighted}));
   Booster booster(data, params, *kernels, grower, validation);
   if (start.trees.empty() && params.boost_from_average && !data.has_initial_scores &&
       params.loss.objective != Objective::kLambdarank) {
@@ -225,8 +228,8 @@ absl::StatusOr<TrainResult> Train(const Dataset& data, const TrainParams& given,
 
   EarlyStopping stopping(params, data.valid.size());
   TrainResult result{.model = EmptyModel(data, params.loss)};
-  MUSTER_ASSIGN_OR_RETURN(result.metrics, RunRounds(booster, validation, stopping, params,
-                                                    mesh.host_world, on_round, start.trees));
+  MUSTER_ASSIGN_OR_RETURN(result.metrics,
+                          RunRounds(booster, validation, stopping, params, on_round, start.trees));
   result.rounds = static_cast<int>(start.trees.size()) / params.loss.outputs;
   if (start.base != nullptr) result.model.trees = start.base->trees;
   std::ranges::move(start.trees, std::back_inserter(result.model.trees));
@@ -235,10 +238,11 @@ absl::StatusOr<TrainResult> Train(const Dataset& data, const TrainParams& given,
 
 int64_t HostBytesToTrain(const ShardSize& size, const TrainParams& params, const TrainingMesh& mesh,
                          bool on_gpu) {
-  const MeshPlace place = PlaceIn(mesh);
+  const MeshPlace place = mesh.place();
+  // Sparse entries on their way to the GPU: as columns, or as tiles with their row starts.
+  if (on_gpu) return 6 * size.nonzeros;
   const int64_t tiles =
       (size.rows * size.dense_features + 2 * size.nonzeros) / place.feature_blocks;
-  if (on_gpu) return tiles;
   // Scores, gradients in one or both forms, and the two orders of the partition.
   const int64_t row_bytes =
       8 * size.num_outputs + 28 + (params.loss.has_quantile_leaves() ? 16 : 0);

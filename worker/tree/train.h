@@ -7,23 +7,15 @@
 
 #include <absl/status/statusor.h>
 
-#include "worker/comm/communicator.h"
 #include "worker/data/dataset.h"
 #include "worker/tree/eval/validation.h"
+#include "worker/tree/mesh.h"
 #include "worker/tree/model/model.h"
 #include "worker/tree/params.h"
 
 namespace muster {
 
 class Gpu;
-
-// This rank's place in a rows x features mesh. World ranks are laid out row-major, so rank w holds
-// row block w / F and feature block w % F, where F = world.size() / rows.size().
-struct TrainingMesh {
-  Communicator& world;       // Every rank; in GPU memory when training on a GPU.
-  Communicator& rows;        // The ranks with this rank's features, in row-block order; likewise.
-  Communicator& host_world;  // Every rank, in host memory. On CPUs it may be `world` itself.
-};
 
 struct RoundReport {
   int round = 0;                     // The number of rounds finished.

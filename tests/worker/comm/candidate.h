@@ -14,7 +14,7 @@ struct Candidate {
   int32_t rank;
 
   struct Better {
-    MUSTER_ON_HOST_AND_DEVICE bool operator()(const Candidate& a, const Candidate& b) const {
+    MUSTER_HOST_DEVICE bool operator()(const Candidate& a, const Candidate& b) const {
       return a.gain != b.gain ? a.gain > b.gain : a.feature < b.feature;
     }
   };

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <stdexcept>
 #include <string>
 
@@ -72,22 +71,6 @@ class GpuRig final : public Rig {
 
   std::string library_;
 };
-
-// NCCL refuses two ranks on one GPU of one host, so each rank poses as a host of its own.
-void PoseAsHost(int rank) {
-  setenv("NCCL_HOSTID", ("muster-check-" + std::to_string(rank)).c_str(), /*replace=*/1);
-  for (const auto& [name, value] : {std::pair{"NCCL_SOCKET_IFNAME", "lo"},
-                                    {"NCCL_NET", "Socket"},
-                                    {"NCCL_IB_DISABLE", "1"},
-                                    {"NCCL_P2P_DISABLE", "1"},
-                                    {"NCCL_SHM_DISABLE", "1"},
-                                    {"NCCL_NVLS_ENABLE", "0"},
-                                    {"NCCL_MNNVL_ENABLE", "0"},
-                                    {"NCCL_RAS_ENABLE", "0"},
-                                    {"NCCL_MAX_CTAS", "2"}}) {
-    setenv(name, value, /*replace=*/1);
-  }
-}
 
 void CheckRank(TestRank& self, const std::string& library) {
   alarm(kLimitSeconds);

@@ -1,16 +1,16 @@
 // Each CUDA kernel against the CPU's: on the host executor, and on a GPU if there is one.
 
 #include <cstring>
-#include <random>
+#include <utility>
 #include <vector>
 
 #include <gtest/gtest.h>
 
 #include "tests/worker/tree/host_gpu.h"
 #include "tests/worker/tree/random_problem.h"
+#include "worker/comm/open.h"
 #include "worker/tree/cpu/cpu_kernels.h"
 #include "worker/tree/cuda/cuda_kernels.h"
-#include "worker/tree/cuda/gpu.h"
 
 namespace muster {
 namespace {
@@ -20,7 +20,8 @@ struct Outputs {
   std::vector<int64_t> exponents;
   std::vector<int64_t> root_histogram;
   std::vector<int64_t> root_split;
-  std::vector<int64_t> child_histograms;
+  std::vector<int64_t> child_histogram;
+  std::vector<int64_t> sibling_histogram;
   std::vector<int64_t> child_splits;
   std::vector<int64_t> residuals;
   std::vector<int64_t> leaf_rows;
@@ -30,9 +31,7 @@ struct Outputs {
 class Exercise {
  public:
   Exercise(const Problem& problem, Gpu* gpu)
-      : problem_(problem),
-        gpu_(gpu),
-        layout_(problem.data.features, problem.params.monotone_constraints, {}) {
+      : problem_(problem), layout_(problem.data.features, problem.params.monotone_constraints, {}) {
     const Shard& rows = problem.data.train;
     const KernelInputs inputs{rows,
                               rows.weights,
@@ -41,21 +40,19 @@ class Exercise {
                               problem.params.loss,
                               /*max_leaves=*/2,
                               /*max_round_width=*/1};
-    kernels_ = (gpu != nullptr ? MakeCudaKernels(inputs, *gpu) : MakeCpuKernels(inputs)).value();
-    EXPECT_TRUE(kernels_->ReserveDownload(1 << 20).ok());
+    kernels_ =
+        gpu != nullptr ? MakeCudaKernels(inputs, *gpu, mesh_) : MakeCpuKernels(inputs).value();
+    free_ = static_cast<std::byte*>(kernels_->Allocate(16 << 20, 16 << 20).value());
     blocks_ = New<GradientSum>(3 * layout_.block_size());
+    splits_ = New<SplitChoice>(2);
   }
 
   Outputs Run() {
     Outputs out;
     const size_t block = layout_.block_size();
     const Draw bag = Draw::WithChance(1, problem_.params.sampling.bagging_fraction);
-    auto* splits = New<SplitChoice>(2);
     out.root_histogram = StartTree(bag, out.exponents);
-    const LeafFormulas formulas({.min_data_in_leaf = 1, .min_data_per_group = 5}, scale_,
-                                !problem_.params.monotone_constraints.empty());
-    kernels_->FindSplits({{{blocks_, nullptr, blocks_}}}, formulas, splits);
-    out.root_split = Read(splits, 1);
+    out.root_split = Read(splits_, 1);
     SplitChoice choice;
     std::memcpy(static_cast<void*>(&choice), out.root_split.data(), sizeof(choice));
     const int feature = choice.split.feature;
@@ -64,19 +61,21 @@ class Exercise {
         {{1, 0, -0.5}, {2, 1, 0.125}}};
 
     kernels_->SplitRows(tree.splits);
-    kernels_->BuildHistograms({{{1, blocks_ + block}, {2, blocks_ + 2 * block}}}, 0);
-    out.child_histograms = Read(blocks_ + block, 2 * block);
+    kernels_->BuildHistograms({{{2, blocks_ + block}}}, 0);
     kernels_->FindSplits(
         {{{blocks_ + block, nullptr, blocks_ + 2 * block}, {blocks_, blocks_ + block, blocks_}}},
-        formulas, splits);
-    out.child_splits = Read(splits, 2);
+        formulas(), splits_);
+    out.child_histogram = Read(blocks_ + 2 * block, block);
+    out.sibling_histogram = Read(blocks_, block);
+    out.child_splits = Read(splits_, 2);
 
-    auto* residuals = New<KeyCounts>(2);
-    kernels_->CountResiduals(tree.leaves, std::vector<KeyPrefixes>(2), 0, residuals);
-    out.residuals = Read(residuals, 2);
-    auto* leaf_rows = New<int64_t>(2);
-    kernels_->FinishTree(tree.leaves, 2, leaf_rows);
-    out.leaf_rows = Read(leaf_rows, 2);
+    if (problem_.params.loss.has_quantile_leaves()) {
+      auto* residuals = New<KeyCounts>(2);
+      kernels_->CountResiduals(tree.leaves, std::vector<KeyPrefixes>(2), 0, residuals);
+      out.residuals = Read(residuals, 2);
+    }
+    kernels_->AddLeaves(tree.leaves);
+    out.leaf_rows = {kernels_->CountRows(1), kernels_->CountRows(2)};
     kernels_->AddTree(0, tree,
                       bag.is_everything() ? Kernels::Rows::kAll : Kernels::Rows::kOutOfBag);
     std::vector<int64_t> next_exponents;
@@ -87,15 +86,20 @@ class Exercise {
  private:
   template <typename T>
   T* New(size_t count) {
-    return static_cast<T*>(kernels_->Allocate(count * sizeof(T)).value());
+    return reinterpret_cast<T*>(std::exchange(free_, free_ + count * sizeof(T)));
+  }
+
+  // No node is too small for these, so every histogram is completed.
+  LeafFormulas formulas() const {
+    return {{.min_data_in_leaf = 0, .min_data_per_group = 5},
+            scale_,
+            !problem_.params.monotone_constraints.empty()};
   }
 
   template <typename T>
   std::vector<int64_t> Read(const T* data, size_t count) {
-    const auto* words = static_cast<const int64_t*>(kernels_->Download(data, count * sizeof(T)));
-    // Freeing a buffer waits for the stream.
-    if (gpu_ != nullptr) gpu_->Allocate(1).value().reset();
-    EXPECT_EQ(kernels_->status(), absl::OkStatus());
+    const auto* words =
+        static_cast<const int64_t*>(kernels_->Download(data, count * sizeof(T)).value());
     return {words, words + count * sizeof(T) / sizeof(int64_t)};
   }
 
@@ -109,14 +113,18 @@ class Exercise {
     scale_ = ChooseScale(host_counts).value();
     kernels_->StartTree(scale_, bag);
     kernels_->BuildHistograms({{{0, blocks_}}}, 0);
+    kernels_->FindSplits({{{blocks_, nullptr, blocks_}}}, formulas(), splits_);
     return Read(blocks_, layout_.block_size());
   }
 
   const Problem& problem_;
-  Gpu* gpu_;
+  const std::unique_ptr<Communicator> alone_ = MakeSoloCommunicator();
+  const TrainingMesh mesh_{*alone_, *alone_, *alone_};
   HistogramLayout layout_;
   std::unique_ptr<Kernels> kernels_;
+  std::byte* free_;
   GradientSum* blocks_;
+  SplitChoice* splits_;
   FixedPointScale scale_;
 };
 
@@ -124,14 +132,15 @@ void ExpectTheCpusOutputs(Gpu& gpu, int64_t most_rows) {
   for (uint32_t seed = 0; seed < 30; ++seed) {
     SCOPED_TRACE(seed);
     const Problem problem =
-        RandomProblem(seed, most_rows >> (seed % 6), 8 + 13 * (seed % 4), Variety::kEverything);
+        RandomProblem(seed, most_rows >> (seed % 6), 8 + 21 * (seed % 5), Variety::kEverything);
     const Outputs cpu = Exercise(problem, nullptr).Run();
     const Outputs cuda = Exercise(problem, &gpu).Run();
     ASSERT_EQ(cuda.exponents, cpu.exponents) << "gradients";
     ASSERT_EQ(cuda.root_histogram, cpu.root_histogram) << "histograms";
     ASSERT_EQ(cuda.root_split, cpu.root_split) << "split search";
-    ASSERT_EQ(cuda.child_histograms, cpu.child_histograms) << "partition";
-    ASSERT_EQ(cuda.child_splits, cpu.child_splits) << "subtraction";
+    ASSERT_EQ(cuda.child_histogram, cpu.child_histogram) << "partition";
+    ASSERT_EQ(cuda.sibling_histogram, cpu.sibling_histogram) << "subtraction";
+    ASSERT_EQ(cuda.child_splits, cpu.child_splits) << "split search";
     ASSERT_EQ(cuda.residuals, cpu.residuals) << "residuals";
     ASSERT_EQ(cuda.leaf_rows, cpu.leaf_rows) << "leaf counts";
     ASSERT_EQ(cuda.next_histogram, cpu.next_histogram) << "scores";

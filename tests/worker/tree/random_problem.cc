@@ -33,8 +33,8 @@ TrainParams RandomParams(Dice& dice, Variety variety) {
   params.loss.objective =
       variety == Variety::kPlain
           ? dice.Pick({kRegression, kBinary, kRegression, kBinary, kHuber, kPoisson})
-          : dice.Pick({kRegression, kL1, kQuantile, kGamma, kTweedie, kBinary, kCrossEntropy,
-                       kMulticlass, kLambdarank});
+          : dice.Pick({kRegression, kL1, kQuantile, kHuber, kPoisson, kGamma, kTweedie, kBinary,
+                       kCrossEntropy, kMulticlass, kLambdarank});
   for (const Metric::Kind kind : DefaultMetrics(params.loss.objective)) {
     params.metrics.push_back({kind, kind == Metric::Kind::kNdcg ? 3 : 0});
   }
@@ -62,9 +62,11 @@ TrainParams RandomParams(Dice& dice, Variety variety) {
   return params;
 }
 
-FeatureBins RandomBins(Dice& dice) {
+FeatureBins RandomBins(Dice& dice, int64_t rows) {
   FeatureBins bins;
-  const int count = dice.Pick({1, 2, 3, 4, 17, 17, 60, 255, 256, 700});
+  // The most are more than a GPU's shared memory holds.
+  const int count =
+      dice.Pick({1, 2, 3, 4, 17, 17, 60, 255, 256, rows % 16 == 0 && rows > 9000 ? 9000 : 700});
   if (dice.Below(4) == 0) {
     for (int i = count - 1; i > 0; --i) bins.categories.push_back(3 * i);
   } else {
@@ -153,8 +155,8 @@ Problem RandomProblem(uint32_t seed, int64_t rows, int features, Variety variety
     data.schema.column_names.push_back("x" + std::to_string(f));
     data.schema.feature_columns.push_back(f);
     const bool repeat = f > 0 && dice.Below(5) == 0;
-    const FeatureBins& bins =
-        data.features.emplace_back(repeat ? FeatureBins(data.features.back()) : RandomBins(dice));
+    const FeatureBins& bins = data.features.emplace_back(repeat ? FeatureBins(data.features.back())
+                                                                : RandomBins(dice, rows));
     all.columns.push_back(repeat ? all.columns.back() : RandomColumn(dice, bins, all.num_rows));
     if (monotone)
       params.monotone_constraints.push_back(bins.is_categorical() ? 0 : dice.Below(3) - 1);
@@ -178,6 +180,27 @@ Problem RandomProblem(uint32_t seed, int64_t rows, int features, Variety variety
   }
   data.train = CutShard(all, 0, 2);
   data.valid = {CutShard(all, 1, 2)};
+  return problem;
+}
+
+std::vector<Problem> ProblemsOfEveryObjective(int each, int64_t rows, int features) {
+  std::vector<Problem> problems;
+  uint32_t seed = 0;
+  for (int objective = 0; objective <= static_cast<int>(Objective::kLambdarank); ++objective) {
+    for (int found = 0; found < each; ++seed) {
+      Dice dice(seed);
+      if (static_cast<int>(RandomParams(dice, Variety::kEverything).loss.objective) != objective)
+        continue;
+      problems.push_back(RandomProblem(seed, rows, features, Variety::kEverything));
+      problems.back().params.num_iterations = ++found % 2 == 0 ? 2 : 1;
+    }
+  }
+  return problems;
+}
+
+Problem ProblemWithLargeHistograms() {
+  Problem problem = RandomProblem(3, 3000, 300, Variety::kPlain);
+  problem.params = {.num_iterations = 1, .num_leaves = 60};
   return problem;
 }
 

@@ -30,4 +30,9 @@ std::vector<int> BinsOf(const Shard& shard, const FeatureBins& bins, int feature
 // Block `block` of `blocks` of a whole table. Queries stay whole.
 Shard CutShard(const Shard& whole, int block, int blocks);
 
+// As many for each objective, of one or two rounds.
+std::vector<Problem> ProblemsOfEveryObjective(int each, int64_t rows, int features);
+// GPUs exchange its histograms in several chunks.
+Problem ProblemWithLargeHistograms();
+
 }  // namespace muster

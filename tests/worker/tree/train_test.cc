@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
+#include <cstring>
+#include <sstream>
 #include <string>
 
-#include <absl/strings/str_format.h>
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
@@ -15,6 +16,7 @@
 #include "tests/worker/tree/host_gpu.h"
 #include "tests/worker/tree/random_problem.h"
 #include "tests/worker/tree/reference_learner.h"
+#include "tests/worker/tree/test_mesh.h"
 #include "worker/tree/label_summary.h"
 #include "worker/tree/model/model_text.h"
 
@@ -27,51 +29,22 @@ struct Layout {
   int threads = 1;
   bool cuda = false;
   double pool_mib = 1024;
-  bool real_gpu = false;
 };
 
-// The model and metrics, as text that shows every bit.
-std::string Describe(const TrainResult& result) {
-  std::string text = FormatModel(result.model);
-  for (const MetricValue& metric : result.metrics) {
-    text += absl::StrFormat("%s=%a\n", metric.name, metric.value);
-  }
-  return text;
-}
-
-TrainResult TrainOn(const Problem& problem, const Layout& layout = {},
+TrainResult TrainOn(Problem problem, const Layout& layout = {},
                     const std::vector<Tree>& replayed = {}) {
   const tbb::global_control allow_threads(tbb::global_control::max_allowed_parallelism, 16);
   const int size = layout.row_blocks * layout.feature_blocks;
-  TrainParams params = problem.params;
-  params.histogram_pool_size = layout.pool_mib;
+  problem.params.histogram_pool_size = layout.pool_mib;
   // The CUDA kernels run on the host, and exchange through the NCCL adapter if the build has it.
-  CommunicatorOptions options =
+  const CommunicatorOptions options =
       (layout.cuda ? NcclDoubleOptions() : std::nullopt).value_or(TestCommunicatorOptions());
-  if (layout.real_gpu) {
-    options.memory = Memory::kCuda;
-    if (const char* library = std::getenv("MUSTER_NCCL_LIBRARY")) options.nccl_library = library;
-  }
   std::vector<TrainResult> results(size);
   RunWorld(size, [&](TestRank& self) {
-    std::vector<int> column(layout.row_blocks);
-    for (int r = 0; r < layout.row_blocks; ++r) {
-      column[r] = r * layout.feature_blocks + self.rank() % layout.feature_blocks;
-    }
-    const auto host_world = self.Open(self.all_ranks());
-    const auto world = self.Open(self.all_ranks(), options);
-    const auto rows = self.Open(column, options);
-    const Dataset data{problem.data.schema,
-                       problem.data.features,
-                       CutShard(problem.data.train, rows->rank(), rows->size()),
-                       {CutShard(problem.data.valid[0], self.rank(), size)},
-                       problem.data.has_initial_scores};
-    const auto gpu = layout.real_gpu ? OpenGpu(0).value() : (layout.cuda ? MakeHostGpu() : nullptr);
+    const TestMesh mesh(self, layout.feature_blocks, options);
+    const auto gpu = layout.cuda ? MakeHostGpu() : nullptr;
     tbb::task_arena(layout.threads).execute([&] {
-      results[self.rank()] =
-          Train(data, params, {*world, *rows, *host_world}, gpu.get(),
-                [](const RoundReport&) { return absl::OkStatus(); }, {.trees = replayed})
-              .value();
+      results[self.rank()] = mesh.Train(problem, gpu.get(), replayed);
     });
   });
   for (const TrainResult& result : results) EXPECT_EQ(Describe(result), Describe(results[0]));
@@ -109,7 +82,7 @@ TEST(Train, GrowsThemOnLargeTablesToo) {
     Problem problem = RandomProblem(seed, 140000, 3, Variety::kPlain);
     problem.params.num_leaves = 4;
     problem.params.num_iterations = 2;
-    ExpectNaiveTrees(problem, {.threads = 1 + static_cast<int>(seed % 3)});
+    ExpectNaiveTrees(problem, {.threads = 1 + static_cast<int>(seed % 3), .cuda = seed % 5 < 2});
   }
 }
 
@@ -137,15 +110,45 @@ TEST(Train, GivesTheSameBytesOnEveryLayout) {
   }
 }
 
+TEST(Train, GivesTheSameBytesWhenGpusExchangeHistogramsInChunks) {
+  const Problem problem = ProblemWithLargeHistograms();
+  EXPECT_EQ(Describe(TrainOn(problem, {.row_blocks = 2, .cuda = true})),
+            Describe(TrainOn(problem)));
+}
+
+TEST(Train, SaysHowMuchGpuMemoryWouldBeEnough) {
+  const Problem problem = RandomProblem(1, 50000, 40, Variety::kPlain);
+  const auto train = [&](size_t mib) {
+    return TrainAlone(problem, MakeHostGpu(mib << 20).get()).status();
+  };
+  const absl::Status refusal = train(1);
+  ASSERT_TRUE(absl::IsResourceExhausted(refusal)) << refusal;
+  size_t mib = 0;
+  std::istringstream(std::string(refusal.message()).substr(std::strlen("the job needs "))) >> mib;
+  EXPECT_THAT(refusal.ToString(), testing::HasSubstr("MiB of GPU memory, and 1 MiB are free"));
+  EXPECT_EQ(train(mib), absl::OkStatus());
+  EXPECT_TRUE(absl::IsResourceExhausted(train(mib - 1)));
+}
+
 TEST(Train, GivesTheSameBytesOnAGpu) {
   if (CountGpus() == 0) GTEST_SKIP() << "no GPU";
-  for (uint32_t seed = 0; seed < 30; ++seed) {
-    const Problem problem =
-        RandomProblem(seed, 2 + seed * seed * 60, 2 + seed, Variety::kEverything);
-    ASSERT_EQ(
-        Describe(TrainOn(problem, {.pool_mib = seed % 3 == 0 ? 0.1 : 1024, .real_gpu = true})),
-        Describe(TrainOn(problem)))
+  const std::shared_ptr<Gpu> gpu = OpenGpu(0).value();
+  for (uint32_t seed = 0; seed < 100; ++seed) {
+    Problem problem =
+        RandomProblem(seed, 2 + seed * seed * 4, 2 + seed * 7 % 90, Variety::kEverything);
+    if (seed % 3 == 0) problem.params.histogram_pool_size = 0.1;
+    ASSERT_EQ(Describe(TrainAlone(problem, gpu.get()).value()), Describe(TrainOn(problem)))
         << "seed " << seed;
+  }
+}
+
+// Small enough for compute-sanitizer, and still with every kernel.
+TEST(Train, GivesTheSameBytesForSmallTablesOnAGpu) {
+  if (CountGpus() == 0) GTEST_SKIP() << "no GPU";
+  const std::shared_ptr<Gpu> gpu = OpenGpu(0).value();
+  for (Problem& problem : ProblemsOfEveryObjective(/*each=*/1, /*rows=*/4000, /*features=*/12)) {
+    problem.params.num_leaves = 6;
+    ASSERT_EQ(Describe(TrainAlone(problem, gpu.get()).value()), Describe(TrainOn(problem)));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/status.h"
+#include "worker/tree/cpu/cpu_scored_rows.h"
 #include "worker/tree/cpu/gradients.h"
 #include "worker/tree/cpu/histogram_builder.h"
 #include "worker/tree/cpu/large_buffer.h"
@@ -23,23 +24,24 @@ class CpuKernels final : public Kernels {
 
   absl::Status Initialize() {
     const size_t scores = inputs_.rows.num_rows * inputs_.loss.outputs;
-    MUSTER_ASSIGN_OR_RETURN(void* zeros, Allocate(scores * sizeof(double)));
+    MUSTER_ASSIGN_OR_RETURN(void* zeros, Allocate(scores * sizeof(double), 0));
     scores_ = static_cast<double*>(zeros);
     std::ranges::copy(inputs_.rows.initial_scores, scores_);
     MUSTER_ASSIGN_OR_RETURN(builder_, HistogramBuilder::Create(inputs_));
     return absl::OkStatus();
   }
 
-  Stream stream() override { return nullptr; }
-  absl::Status status() override { return absl::OkStatus(); }
+  std::unique_ptr<ScoredRows> Score(const EvaluatedSet& set) override {
+    return MakeCpuScoredRows(set, inputs_.features, inputs_.loss);
+  }
 
-  absl::StatusOr<void*> Allocate(size_t bytes) override {
+  absl::StatusOr<void*> Allocate(size_t bytes, size_t /*download_bytes*/) override {
     MUSTER_ASSIGN_OR_RETURN(LargeBuffer buffer, LargeBuffer::Allocate(bytes));
     return buffers_.emplace_back(std::move(buffer)).as<void>();
   }
 
-  absl::Status ReserveDownload(size_t /*bytes*/) override { return absl::OkStatus(); }
-  const void* Download(const void* data, size_t /*bytes*/) override { return data; }
+  absl::StatusOr<Stream> ReadyStream(Lane /*lane*/) override { return nullptr; }
+  absl::StatusOr<const void*> Download(const void* data, size_t /*bytes*/) override { return data; }
 
   void ComputeGradients(int output, ExponentCounts* counts) override {
     output_ = output;
@@ -73,11 +75,11 @@ class CpuKernels final : public Kernels {
     residuals_.Count(leaves, bytes_known, counts);
   }
 
-  void FinishTree(std::span<const LeafPart> parts, int leaves, int64_t* leaf_rows) override {
+  void AddLeaves(std::span<const LeafPart> parts) override {
     partition_.AddValues(parts, ScoresOf(output_));
-    std::fill_n(leaf_rows, leaves, 0);
-    for (const LeafPart& part : parts) leaf_rows[part.leaf] += partition_.CountRows(part.node);
   }
+
+  int64_t CountRows(int node) const override { return partition_.CountRows(node); }
 
   void AddTree(int output, const BinnedTree& tree, Rows rows) override {
     rows == Rows::kAll ? partition_.Reset() : partition_.ResetToOutOfBag();

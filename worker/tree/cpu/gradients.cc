@@ -6,6 +6,7 @@
 
 #include "common/status.h"
 #include "worker/tree/cpu/parallel.h"
+#include "worker/tree/cpu/ranked_query.h"
 #include "worker/tree/cpu/vectorize.h"
 
 namespace muster {

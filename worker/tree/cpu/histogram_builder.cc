@@ -25,8 +25,7 @@ MUSTER_VECTORIZED void NumberRows(std::span<const uint16_t> rows, uint32_t first
 
 HistogramBuilder::HistogramBuilder(const KernelInputs& inputs)
     : layout_(inputs.layout),
-      byte_tiles_(layout_.held(), inputs.features, inputs.rows.num_rows, kMaxTileWidth,
-                  /*min_stride=*/1),
+      byte_tiles_(layout_.held(), inputs.features, inputs.rows.num_rows, kMaxTileWidth),
       list_tiles_(MakeListTiles(layout_.held(), inputs.features, inputs.rows)),
       scratch_(ThreadCount()) {}
 

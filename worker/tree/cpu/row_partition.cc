@@ -25,8 +25,9 @@ int64_t SegmentRows(int64_t rows) {
 
 // Adding the shift wraps the missing bin round to zero.
 ByteTest TestOf(const BinRule& rule) {
-  const auto shift = static_cast<uint8_t>(rule.left_missing_bin < 0 ? 0 : -rule.left_missing_bin);
-  return {shift, static_cast<uint8_t>(rule.last_left_bin + shift)};
+  const auto shift = static_cast<uint8_t>(
+      rule.threshold.left_missing_bin < 0 ? 0 : -rule.threshold.left_missing_bin);
+  return {shift, static_cast<uint8_t>(rule.threshold.last_left_bin + shift)};
 }
 
 // Sets goes_right[row] for each of `rows`, which count from row `first` of the column.
@@ -99,7 +100,7 @@ const uint8_t* RowPartition::Mark(const RowSplit& split, int segment, Marks& mar
   };
   const BinRule& rule = split.rule;
   if (rule.categories == 0) {
-    mark([last = rule.last_left_bin, missing = rule.left_missing_bin](int bin) {
+    mark([last = rule.threshold.last_left_bin, missing = rule.threshold.left_missing_bin](int bin) {
       return static_cast<uint8_t>(bin > last) & static_cast<uint8_t>(bin != missing);
     });
   } else {

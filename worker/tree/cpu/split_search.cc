@@ -4,10 +4,10 @@
 #include <bit>
 #include <vector>
 
+#include "worker/tree/cpu/category_search.h"
 #include "worker/tree/cpu/parallel.h"
 #include "worker/tree/cpu/prefetch.h"
 #include "worker/tree/cpu/vectorize.h"
-#include "worker/tree/split/category_splits.h"
 #include "worker/tree/split/numeric_splits.h"
 
 namespace muster {
@@ -149,7 +149,7 @@ MUSTER_VECTORIZED SplitRecord SearchFeatures(const SearchJob& job,
     const GradientSum* sums = CompleteHistogram(job, slot);
     if (!job.features.Has(slot.feature)) continue;
     if (slot.is_categorical()) {
-      const SplitRecord split = CategorySplits(slot, sums, node_rows, formulas).Best();
+      const SplitRecord split = BestCategorySplit({slot, sums, node_rows, formulas});
       if (split.score > best.score) best = split;
     } else if (screen.MayBeat(best.score, sums, slot)) {
       SearchNumeric(slot, sums, node_rows, formulas, best);
@@ -186,7 +186,13 @@ void SearchSplits(std::span<const SearchJob> jobs, const HistogramLayout& layout
     for (const SplitRecord& split : std::span(found).subspan(i * runs, runs)) {
       if (split.Beats(winner)) winner = split;
     }
-    best[i] = Choose(winner, layout.slots().data(), jobs[i].histogram, formulas);
+    best[i] = {winner};
+    if (!winner.groups_categories()) continue;
+    const FeatureSlot& slot = layout.slots()[winner.feature];
+    const GradientSum* block = jobs[i].histogram;
+    uint16_t bins[kMaxLeftCategories];
+    OrderCategories({slot, block + slot.offset, RowCountOf(block), formulas}, winner.kind, bins);
+    std::copy_n(bins, winner.bin, best[i].left_bins);
   }
 }
 

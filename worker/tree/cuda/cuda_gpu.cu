@@ -5,31 +5,18 @@
 #include <cstdio>
 
 #include "common/status.h"
+#include "worker/tree/cuda/device_block.cuh"
 #include "worker/tree/cuda/gpu.h"
+#include "worker/tree/cuda/kernel_launch.h"
 #include "worker/tree/cuda/open_gpu.h"
+#include "worker/tree/cuda/weighted_sort.h"
 
 namespace muster {
 namespace {
 
-struct DeviceBlock {
-  __device__ uint32_t index() const { return blockIdx.x; }
-
-  template <typename Work>
-  __device__ void Phase(Work work) const {
-    work(static_cast<int>(threadIdx.x));
-    __syncthreads();
-  }
-};
-
-template <typename Kernel>
-__global__ void __launch_bounds__(Kernel::kThreads) Run(const Kernel kernel) {
-  extern __shared__ __align__(16) unsigned char shared[];
-  DeviceBlock block;
-  kernel(block, *reinterpret_cast<typename Kernel::Shared*>(shared));
-}
-
 absl::Status ToStatus(cudaError_t error, int device) {
   if (error == cudaSuccess) return absl::OkStatus();
+  cudaGetLastError();  // Or a later call would be blamed for it.
   return Error(error == cudaErrorMemoryAllocation ? absl::StatusCode::kResourceExhausted
                                                   : absl::StatusCode::kInternal,
                "GPU %d: %s", device, cudaGetErrorString(error));
@@ -39,15 +26,43 @@ class CudaGpu final : public Gpu {
  public:
   explicit CudaGpu(int device) : device_(device) {
     Check(cudaSetDevice(device));
+    Check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, device));
     Check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
+    // A collective should not have to wait behind kernels that are queued after it.
+    int lowest = 0;
+    int highest = 0;
+    Check(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+    Check(cudaStreamCreateWithPriority(&side_stream_, cudaStreamNonBlocking, highest));
+    Check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming));
     LoadKernels(static_cast<AnyKernel*>(nullptr));
+    cudaFuncAttributes compiled{};
+    Check(cudaFuncGetAttributes(&compiled, Run<CopyKernel>));
+    overlaps_launches_ = compiled.ptxVersion >= 90;
   }
   ~CudaGpu() override {
-    if (stream_ != nullptr) cudaStreamDestroy(stream_);
+    if (event_ != nullptr) cudaEventDestroy(event_);
+    for (cudaStream_t stream : {stream_, side_stream_}) {
+      if (stream != nullptr) cudaStreamDestroy(stream);
+    }
+  }
+
+  int multiprocessors() const override { return multiprocessors_; }
+  size_t FreeBytes() override {
+    size_t free = 0;
+    size_t total = 0;
+    Check(cudaMemGetInfo(&free, &total));
+    return free;
   }
 
   Stream stream() override { return stream_; }
   absl::Status status() override { return status_; }
+  void Synchronize() override { Check(cudaStreamSynchronize(stream_)); }
+
+  Stream ForkStream() override {
+    Order(stream_, side_stream_);
+    return side_stream_;
+  }
+  void JoinStream() override { Order(side_stream_, stream_); }
 
   absl::StatusOr<Buffer> Allocate(size_t bytes) override {
     return AllocateWith(cudaMalloc, cudaFree, bytes);
@@ -61,9 +76,19 @@ class CudaGpu final : public Gpu {
   }
   void Zero(void* data, size_t bytes) override { Check(cudaMemsetAsync(data, 0, bytes, stream_)); }
 
-  void Launch(const AnyKernel& kernel, uint32_t blocks) override {
-    if (blocks == 0 || !status_.ok()) return;
-    std::visit([&](const auto& chosen) { LaunchKernel(chosen, blocks); }, kernel);
+  void Launch(const KernelLaunch& launch) override {
+    if (!status_.ok()) return;
+    std::visit([&](const auto& kernel) { LaunchKernel(kernel, launch.blocks); }, launch.kernel);
+  }
+
+  size_t SortScratchBytes(uint32_t count) override {
+    WeightedSort sort{.count = count};
+    Check(RunWeightedSort(sort, stream_));
+    return sort.scratch_bytes;
+  }
+  void Sort(const WeightedSort& sort) override {
+    WeightedSort copy = sort;
+    Check(RunWeightedSort(copy, stream_));
   }
 
  private:
@@ -78,9 +103,20 @@ class CudaGpu final : public Gpu {
 
   template <typename Kernel>
   void LaunchKernel(const Kernel& kernel, uint32_t blocks) {
-    void* arguments[] = {const_cast<Kernel*>(&kernel)};
-    Check(cudaLaunchKernel(Run<Kernel>, blocks, Kernel::kThreads, arguments,
-                           sizeof(typename Kernel::Shared), stream_));
+    cudaLaunchAttribute overlap{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+    overlap.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config{.gridDim = blocks,
+                                    .blockDim = Kernel::kThreads,
+                                    .dynamicSmemBytes = sizeof(typename Kernel::Shared),
+                                    .stream = stream_,
+                                    .attrs = &overlap,
+                                    .numAttrs = overlaps_launches_ ? 1U : 0U};
+    Check(cudaLaunchKernelEx(&config, Run<Kernel>, kernel));
+  }
+
+  void Order(cudaStream_t first, cudaStream_t then) {
+    Check(cudaEventRecord(event_, first));
+    Check(cudaStreamWaitEvent(then, event_));
   }
 
   absl::StatusOr<Buffer> AllocateWith(cudaError_t (*allocate)(void**, size_t),
@@ -94,7 +130,11 @@ class CudaGpu final : public Gpu {
   void Check(cudaError_t error) { status_.Update(ToStatus(error, device_)); }
 
   int device_;
+  int multiprocessors_ = 0;
+  bool overlaps_launches_ = false;
   cudaStream_t stream_ = nullptr;
+  cudaStream_t side_stream_ = nullptr;
+  cudaEvent_t event_ = nullptr;
   absl::Status status_;
 };
 

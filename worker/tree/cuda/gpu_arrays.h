@@ -10,21 +10,25 @@
 
 namespace muster {
 
-// Owns arrays on a GPU. One that cannot be had is null, and status() says why.
+// Owns arrays on a GPU. Once one cannot be had, it and all later ones are null, and status() says
+// how much memory they would all have needed.
 class GpuArrays {
  public:
-  explicit GpuArrays(Gpu& gpu) : gpu_(gpu) {}
+  explicit GpuArrays(Gpu& gpu) : gpu_(gpu), free_bytes_(gpu.FreeBytes()) {}
 
-  absl::Status status() const { return status_.ok() ? gpu_.status() : status_; }
+  absl::Status status() const;
 
   template <typename T>
   T* New(size_t count) {
-    return static_cast<T*>(Keep(gpu_.Allocate(count * sizeof(T))));
+    return static_cast<T*>(NewBytes(count * sizeof(T)));
   }
   template <typename T>
-  T* NewPinned(size_t count) {
-    return static_cast<T*>(Keep(gpu_.AllocatePinned(count * sizeof(T))));
+  T* NewZeros(size_t count) {
+    T* array = New<T>(count);
+    if (array != nullptr) gpu_.Zero(array, count * sizeof(T));
+    return array;
   }
+  std::byte* NewPinned(size_t bytes);
 
   // Copies a host's contiguous range to `array`, and returns the end of the copy.
   template <typename T, typename Range>
@@ -35,21 +39,21 @@ class GpuArrays {
     return array + std::ranges::size(values);
   }
 
-  // A new array with a copy of the range.
-  template <typename Range>
-  auto* Place(const Range& values) {
-    auto* array = New<std::ranges::range_value_t<Range>>(std::ranges::size(values));
+  // A new array with a copy of the range. Null if that is empty.
+  template <typename Range, typename T = std::ranges::range_value_t<Range>>
+  T* Place(const Range& values) {
+    T* array = std::ranges::empty(values) ? nullptr : New<T>(std::ranges::size(values));
     Write(array, values);
     return array;
   }
 
  private:
-  void* Keep(const absl::StatusOr<Gpu::Buffer>& buffer) {
-    status_.Update(buffer.status());
-    return buffer.ok() ? buffers_.emplace_back(*buffer).get() : nullptr;
-  }
+  void* NewBytes(size_t bytes);
 
   Gpu& gpu_;
+  size_t free_bytes_;
+  size_t needed_bytes_ = 0;
+  bool exhausted_ = false;
   absl::Status status_;
   std::vector<Gpu::Buffer> buffers_;
 };

@@ -1,29 +1,11 @@
 #include "worker/tree/eval/exact_sum.h"
 
-#include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 
 #include "common/status.h"
 
 namespace muster {
-
-void ExactSum::Add(double term) {
-  if (!std::isfinite(term)) {
-    ++digits_[kDigits];
-    return;
-  }
-  const auto bits = std::bit_cast<uint64_t>(term);
-  const int exponent = static_cast<int>(bits >> 52) & 0x7ff;
-  const uint64_t mantissa = (bits & ((uint64_t{1} << 52) - 1)) | (uint64_t{exponent != 0} << 52);
-  const int position = std::max(exponent - 1, 0);
-  const __uint128_t shifted = __uint128_t{mantissa} << (position % 32);
-  const int64_t sign = term < 0 ? -1 : 1;
-  for (int i = 0; i < 3; ++i) {
-    digits_[position / 32 + i] += sign * static_cast<uint32_t>(shifted >> (32 * i));
-  }
-}
 
 void ExactSum::Add(const ExactSum& other) {
   for (size_t i = 0; i < digits_.size(); ++i) digits_[i] += other.digits_[i];

@@ -4,52 +4,47 @@
 #include <utility>
 
 #include "common/status.h"
-#include "worker/tree/eval/metrics.h"
 
 namespace muster {
 
-Validation::Validation(const Dataset& data, const TrainParams& params, bool counts_training)
-    : params_(params) {
-  const auto add = [&](std::string prefix, const Shard& shard) {
-    sets_.push_back(
-        {std::move(prefix), shard, RowPartition(shard, data.features), shard.initial_scores});
-    sets_.back().scores.resize(shard.num_rows * params.loss.outputs);
+absl::StatusOr<Validation> Validation::Create(const Dataset& data, const TrainParams& params,
+                                              const TrainingMesh& mesh, Kernels& kernels) {
+  Validation validation(params);
+  if (params.metrics.empty()) return validation;
+  const auto add = [&](std::string prefix, const Shard& shard) -> absl::Status {
+    MUSTER_ASSIGN_OR_RETURN(EvaluatedSet facts, EvaluatedSet::Create(shard, params.metrics, mesh));
+    Set set{std::move(prefix), std::make_unique<EvaluatedSet>(std::move(facts))};
+    set.rows = kernels.Score(*set.facts);
+    validation.sets_.push_back(std::move(set));
+    return absl::OkStatus();
   };
-  if (params.metrics.empty()) return;
-  for (const Shard& shard : data.valid) {
-    add(sets_.empty() ? "" : absl::StrFormat("valid_%d.", sets_.size() + 1), shard);
+  for (size_t i = 0; i < data.valid.size(); ++i) {
+    MUSTER_RETURN_IF_ERROR(add(i == 0 ? "" : absl::StrFormat("valid_%d.", i + 1), data.valid[i]));
   }
-  static const Shard no_rows;
-  if (params.is_provide_training_metric) add("training.", counts_training ? data.train : no_rows);
+  if (params.is_provide_training_metric) {
+    // Of the ranks that share a row block, one counts it.
+    static const Shard no_rows;
+    MUSTER_RETURN_IF_ERROR(
+        add("training.", mesh.place().feature_block == 0 ? data.train : no_rows));
+  }
+  return validation;
 }
 
 void Validation::Add(int output, const BinnedTree& tree) {
-  for (Set& set : sets_) {
-    set.partition.Reset();
-    set.partition.AddTree(tree, set.scores.data() + output * set.shard.num_rows);
-  }
+  for (Set& set : sets_) set.rows->AddTree(output, tree);
 }
 
-absl::StatusOr<std::vector<MetricValue>> Validation::Evaluate(Communicator& ranks, size_t metrics) {
+absl::StatusOr<std::vector<MetricValue>> Validation::Evaluate(size_t metrics) {
   std::vector<MetricValue> values;
   for (Set& set : sets_) {
     for (const Metric metric :
          std::span(params_.metrics).first(std::min(metrics, params_.metrics.size()))) {
-      MUSTER_ASSIGN_OR_RETURN(const double value, Evaluate(set, metric, ranks));
-      values.push_back({set.prefix + MetricName(metric), value});
+      MUSTER_ASSIGN_OR_RETURN(const ExactSum own, set.rows->SumTerms(metric));
+      MUSTER_ASSIGN_OR_RETURN(const double all, own.Total(set.facts->mesh.host_world));
+      values.push_back({set.prefix + MetricName(metric), set.facts->Finish(metric, all)});
     }
   }
   return values;
-}
-
-absl::StatusOr<double> Validation::Evaluate(Set& set, Metric metric, Communicator& ranks) const {
-  if (metric.kind != Metric::Kind::kAuc) {
-    return MeanMetric(metric, params_.loss, set.shard, set.scores, ranks);
-  }
-  if (!set.auc) {
-    MUSTER_ASSIGN_OR_RETURN(set.auc, Auc::Create(set.shard, ranks));
-  }
-  return set.auc->Evaluate(set.scores, ranks);
 }
 
 }  // namespace muster

@@ -1,17 +1,17 @@
 #pragma once
 
-#include <deque>
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
-#include "worker/comm/communicator.h"
 #include "worker/data/dataset.h"
 #include "worker/tree/binned_tree.h"
-#include "worker/tree/cpu/row_partition.h"
-#include "worker/tree/eval/auc.h"
+#include "worker/tree/eval/evaluated_set.h"
+#include "worker/tree/eval/scored_rows.h"
+#include "worker/tree/kernels.h"
+#include "worker/tree/mesh.h"
 #include "worker/tree/params.h"
 
 namespace muster {
@@ -22,33 +22,30 @@ struct MetricValue {
   double value = 0;
 };
 
-// The scores of this rank's part of every set that is evaluated. They are kept on the host,
-// whatever the device.
+// Every set that is evaluated, scored on the device that trains. Every rank makes the same calls.
 class Validation {
  public:
-  // The arguments outlive the object. Of the ranks that share a row block, one `counts_training`.
-  Validation(const Dataset& data, const TrainParams& params, bool counts_training);
+  // The arguments outlive the object.
+  static absl::StatusOr<Validation> Create(const Dataset& data, const TrainParams& params,
+                                           const TrainingMesh& mesh, Kernels& kernels);
 
   bool empty() const { return sets_.empty(); }
   void Add(int output, const BinnedTree& tree);
 
-  // Each set's first `metrics` metrics in the parameters' order, with the training rows last. Every
-  // rank of the host communicator calls it.
-  absl::StatusOr<std::vector<MetricValue>> Evaluate(Communicator& ranks, size_t metrics);
+  // Each set's first `metrics` metrics in the parameters' order, with the training rows last.
+  absl::StatusOr<std::vector<MetricValue>> Evaluate(size_t metrics);
 
  private:
   struct Set {
     std::string prefix;
-    const Shard& shard;
-    RowPartition partition;
-    std::vector<double> scores;
-    std::optional<Auc> auc;
+    std::unique_ptr<const EvaluatedSet> facts;
+    std::unique_ptr<ScoredRows> rows;
   };
 
-  absl::StatusOr<double> Evaluate(Set& set, Metric metric, Communicator& ranks) const;
+  explicit Validation(const TrainParams& params) : params_(params) {}
 
   const TrainParams& params_;
-  std::deque<Set> sets_;
+  std::vector<Set> sets_;
 };
 
 }  // namespace muster

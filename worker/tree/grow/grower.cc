@@ -9,12 +9,23 @@
 #include "worker/tree/grow/leaf_quantiles.h"
 
 namespace muster {
+namespace {
 
-GrowthPlan::GrowthPlan(const TrainParams& params, size_t block_entries, int owners) {
+constexpr double kDefaultPoolMib = 1024;
+// A GPU exchanges a round's histograms in up to this many chunks, each beside the building of the
+// next. A smaller chunk would spend more on latency than the overlap saves.
+constexpr size_t kMaxChunks = 4;
+constexpr size_t kLeastChunkBytes = 2 << 20;
+
+}  // namespace
+
+GrowthPlan::GrowthPlan(const TrainParams& params, size_t block_entries, int owners,
+                       int64_t spare_bytes) {
   // An expanded node needs two blocks of the pool and, between row blocks, room to exchange two.
   const int exchange_blocks = owners > 1 ? 2 * (owners + 1) : 0;
-  const double affordable =
-      params.histogram_pool_size * 0x1p20 / (block_entries * sizeof(GradientSum));
+  const double mib =
+      params.histogram_pool_size.value_or(std::max(kDefaultPoolMib, spare_bytes / 0x1p20));
+  const double affordable = mib * 0x1p20 / (block_entries * sizeof(GradientSum));
   const auto budget = static_cast<int>(affordable < 0 ? 0x1p30 : std::min(affordable, 0x1p30));
   max_width = std::clamp(budget / (4 + 2 * exchange_blocks), 1,
                          std::min(kMaxRoundWidth, params.num_leaves / 2));
@@ -30,27 +41,41 @@ absl::StatusOr<Grower> Grower::Create(const Parts& parts) {
 }
 
 absl::Status Grower::AllocateBuffers() {
-  const MeshDevice& device = parts_.device;
+  const TrainingMesh& mesh = parts_.device.mesh;
   const size_t block = parts_.layout.capacity();
   const size_t nodes = 2 * parts_.plan.max_width;
-  const size_t leaves = parts_.params.num_leaves;
-  const size_t renewed = parts_.params.loss.has_quantile_leaves() ? leaves : 0;
+  const size_t exchanged = mesh.rows.size() > 1 ? nodes * block : 0;
+  const size_t renewed = parts_.params.loss.has_quantile_leaves() ? parts_.params.num_leaves : 0;
   GradientSum* pool = nullptr;
-  MUSTER_RETURN_IF_ERROR(Annotate(device.Allocate(parts_.plan.pool_blocks * block, pool),
-                                  "lower histogram_pool_size or num_leaves"));
-  pool_ = HistogramPool(pool, parts_.plan.pool_blocks, block);
-  if (device.rows.size() > 1) {
-    MUSTER_RETURN_IF_ERROR(device.Allocate(device.rows.size() * nodes * block, outgoing_));
-    MUSTER_RETURN_IF_ERROR(device.Allocate(nodes * block, incoming_));
+  const auto for_each_array = [&](auto visit) {
+    visit(pool, parts_.plan.pool_blocks * block);
+    visit(outgoing_, mesh.rows.size() * exchanged);
+    visit(incoming_, exchanged);
+    visit(exponents_, 1);
+    visit(own_splits_, nodes);
+    visit(all_splits_, mesh.world.size() * nodes);
+    visit(key_counts_, renewed);
+  };
+  size_t bytes = 0;
+  for_each_array([&](auto* array, size_t count) { bytes += count * sizeof(*array); });
+  const absl::StatusOr<void*> memory = parts_.device.kernels.Allocate(
+      bytes, std::max({sizeof(ExponentCounts), mesh.world.size() * nodes * sizeof(SplitChoice),
+                       renewed * sizeof(KeyCounts)}));
+  if (absl::IsResourceExhausted(memory.status())) {
+    return Error(absl::StatusCode::kResourceExhausted,
+                 "%s: use more workers, or lower histogram_pool_size (%d MiB are histograms)",
+                 memory.status().message(),
+                 parts_.plan.total_blocks * block * sizeof(GradientSum) >> 20);
   }
-  MUSTER_RETURN_IF_ERROR(device.Allocate(1, exponents_));
-  MUSTER_RETURN_IF_ERROR(device.Allocate(nodes, own_splits_));
-  MUSTER_RETURN_IF_ERROR(device.Allocate(device.world.size() * nodes, all_splits_));
-  MUSTER_RETURN_IF_ERROR(device.Allocate(leaves, leaf_rows_));
-  MUSTER_RETURN_IF_ERROR(device.Allocate(renewed, key_counts_));
-  return device.kernels.ReserveDownload(
-      std::max({sizeof(ExponentCounts), device.world.size() * nodes * sizeof(SplitChoice),
-                leaves * sizeof(int64_t), renewed * sizeof(KeyCounts)}));
+  MUSTER_RETURN_IF_ERROR(memory.status());
+  void* next = *memory;
+  for_each_array([&]<typename T>(T*& array, size_t count) {
+    static_assert(sizeof(T) % alignof(GradientSum) == 0);
+    array = static_cast<T*>(next);
+    next = array + count;
+  });
+  pool_ = HistogramPool(pool, parts_.plan.pool_blocks, block);
+  return absl::OkStatus();
 }
 
 Draw Grower::BagOf(int round) const {
@@ -70,8 +95,7 @@ absl::StatusOr<Tree> Grower::Grow(int round, int output) {
                 std::move(features)};
 
   // Rounds are cheapest where no network or GPU is waited for.
-  const Communicator& world = parts_.device.world;
-  const int caution = world.size() == 1 && world.memory() == Memory::kHost ? 4 : 2;
+  const int caution = !parts_.on_gpu && parts_.device.mesh.world.size() == 1 ? 4 : 2;
   std::vector<Search> searches = {{.built = 0}};
   while (true) {
     MUSTER_RETURN_IF_ERROR(SearchNodes(growth, searches));
@@ -145,7 +169,7 @@ absl::Status Grower::SearchNodes(Growth& growth, std::span<const Search> searche
   const MeshDevice& device = parts_.device;
   if (searches.empty()) return device.Wait();
   const size_t block = parts_.layout.block_size();
-  const bool exchange = device.rows.size() > 1;
+  const bool exchange = device.mesh.rows.size() > 1;
 
   std::vector<BuildJob> builds;
   std::vector<SearchJob> jobs;
@@ -160,20 +184,16 @@ absl::Status Grower::SearchNodes(Growth& growth, std::span<const Search> searche
   };
   for (const Search& search : searches) {
     GradientSum* histogram = pool_.Acquire();
-    const size_t place = builds.size() * block;
-    const GradientSum* summed = exchange ? incoming_ + place : histogram;
-    builds.push_back({search.built, exchange ? outgoing_ + place : histogram});
+    const GradientSum* summed = exchange ? incoming_ + builds.size() * block : histogram;
+    builds.push_back({search.built, histogram});
     add_job(search.built, summed, nullptr, histogram);
     if (search.parent != nullptr) add_job(search.sibling, search.parent, summed, search.parent);
   }
 
-  const size_t owner_stride = builds.size() * block;
-  device.kernels.BuildHistograms(builds, owner_stride);
   if (exchange) {
-    MUSTER_RETURN_IF_ERROR(device.kernels.status());
-    const std::vector<size_t> counts(device.rows.size(), 2 * owner_stride);
-    MUSTER_RETURN_IF_ERROR(device.rows.ReduceScatter(outgoing_, incoming_, counts, DataType::kInt64,
-                                                     ReduceOp::kSum, device.kernels.stream()));
+    MUSTER_RETURN_IF_ERROR(BuildAndExchange(builds));
+  } else {
+    device.kernels.BuildHistograms(builds, /*owner_stride=*/0);
   }
   device.kernels.FindSplits(jobs, growth.formulas, own_splits_);
   MUSTER_ASSIGN_OR_RETURN(const std::vector<SplitChoice> best, ReduceSplits(jobs.size()));
@@ -190,15 +210,41 @@ absl::Status Grower::SearchNodes(Growth& growth, std::span<const Search> searche
   return absl::OkStatus();
 }
 
+absl::Status Grower::BuildAndExchange(std::span<BuildJob> builds) {
+  const MeshDevice& device = parts_.device;
+  const size_t block = parts_.layout.block_size();
+  const size_t owners = device.mesh.rows.size();
+  const size_t bytes = builds.size() * owners * block * sizeof(GradientSum);
+  const size_t chunks = parts_.on_gpu ? std::clamp<size_t>(bytes / kLeastChunkBytes, 1,
+                                                           std::min(kMaxChunks, builds.size()))
+                                      : 1;
+  for (size_t chunk = 0; chunk < chunks; ++chunk) {
+    const size_t first = chunk * builds.size() / chunks;
+    const std::span some = builds.subspan(first, (chunk + 1) * builds.size() / chunks - first);
+    GradientSum* outgoing = outgoing_ + first * owners * block;
+    for (size_t i = 0; i < some.size(); ++i) some[i].blocks = outgoing + i * block;
+    device.kernels.BuildHistograms(some, some.size() * block);
+    MUSTER_ASSIGN_OR_RETURN(Stream stream,
+                            device.kernels.ReadyStream(chunk + 1 < chunks ? Kernels::Lane::kBeside
+                                                                          : Kernels::Lane::kMain));
+    const std::vector<size_t> counts(owners, 2 * some.size() * block);
+    MUSTER_RETURN_IF_ERROR(device.mesh.rows.ReduceScatter(
+        outgoing, incoming_ + first * block, counts, DataType::kInt64, ReduceOp::kSum, stream));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::vector<SplitChoice>> Grower::ReduceSplits(size_t nodes) {
   const MeshDevice& device = parts_.device;
-  const int ranks = device.world.size();
-  // After a failure the records are junk, which the other ranks must not act on.
-  MUSTER_RETURN_IF_ERROR(device.kernels.status());
-  MUSTER_RETURN_IF_ERROR(
-      GatherRecords(device.world, own_splits_, all_splits_, nodes, device.kernels.stream()));
-  const void* all = device.kernels.Download(all_splits_, ranks * nodes * sizeof(SplitChoice));
-  MUSTER_RETURN_IF_ERROR(device.Wait());
+  const int ranks = device.mesh.world.size();
+  if (ranks > 1) {
+    MUSTER_ASSIGN_OR_RETURN(Stream stream, device.kernels.ReadyStream(Kernels::Lane::kMain));
+    MUSTER_RETURN_IF_ERROR(
+        GatherRecords(device.mesh.world, own_splits_, all_splits_, nodes, stream));
+  }
+  MUSTER_ASSIGN_OR_RETURN(const void* all,
+                          device.kernels.Download(ranks > 1 ? all_splits_ : own_splits_,
+                                                  ranks * nodes * sizeof(SplitChoice)));
   return ChooseBestRecords(
       static_cast<const SplitChoice*>(all), nodes, ranks,
       [](const SplitChoice& a, const SplitChoice& b) { return a.split.Beats(b.split); });
@@ -217,9 +263,17 @@ absl::StatusOr<Tree> Grower::FinishTree(const Growth& growth) {
     return absl::OutOfRangeError(
         "a leaf's value overflowed: lower learning_rate or raise lambda_l2");
   }
-  parts_.device.kernels.FinishTree(settled.parts, leaves, leaf_rows_);
-  MUSTER_ASSIGN_OR_RETURN(const int64_t* rows, parts_.device.SumOverRowBlocks(leaf_rows_, leaves));
-  settled.SetLeafRows({rows, static_cast<size_t>(leaves)});
+  // The host sums the counts while the device updates its scores.
+  const MeshDevice& device = parts_.device;
+  device.kernels.AddLeaves(settled.parts);
+  std::vector<int64_t> rows(leaves);
+  if (device.mesh.place().feature_block == 0) {
+    for (const LeafPart& part : settled.parts)
+      rows[part.leaf] += device.kernels.CountRows(part.node);
+  }
+  MUSTER_RETURN_IF_ERROR(device.mesh.host_world.AllReduce(
+      rows.data(), rows.data(), rows.size(), DataType::kInt64, ReduceOp::kSum, nullptr));
+  settled.SetLeafRows(rows);
   return std::move(settled.tree);
 }
 

@@ -19,7 +19,8 @@ namespace muster {
 
 // How the histogram budget is spent. The same on every rank.
 struct GrowthPlan {
-  GrowthPlan(const TrainParams& params, size_t block_entries, int owners);
+  // `spare_bytes` is the budget if the parameters give none and it exceeds their default.
+  GrowthPlan(const TrainParams& params, size_t block_entries, int owners, int64_t spare_bytes = 0);
 
   int max_width;  // Nodes expanded in a round.
   int pool_blocks;
@@ -37,6 +38,7 @@ class Grower {
     HistogramLayout& layout;
     GrowthPlan plan;
     MeshDevice device;
+    bool on_gpu;
     bool weighted;  // Whether any rank's rows have weights.
   };
 
@@ -72,6 +74,8 @@ class Grower {
   std::vector<int> ChooseFeatures(uint64_t key);
   std::vector<Search> ExpandNodes(Growth& growth, const SplitTree::Round& round);
   absl::Status SearchNodes(Growth& growth, std::span<const Search> searches);
+  // Leaves the sums over all row blocks in `incoming_`.
+  absl::Status BuildAndExchange(std::span<BuildJob> builds);
   absl::StatusOr<std::vector<SplitChoice>> ReduceSplits(size_t nodes);
   absl::StatusOr<Tree> FinishTree(const Growth& growth);
   absl::StatusOr<std::vector<double>> Quantiles(std::span<const LeafPart> parts, int leaves);
@@ -82,11 +86,11 @@ class Grower {
 
   // In the device's memory.
   ExponentCounts* exponents_ = nullptr;
-  GradientSum* outgoing_ = nullptr;  // [owner][node][block], and null with a single row block.
+  GradientSum* outgoing_ =
+      nullptr;  // [chunk][owner][node][block], and null with a single row block.
   GradientSum* incoming_ = nullptr;  // [node][block]
   SplitChoice* own_splits_ = nullptr;
   SplitChoice* all_splits_ = nullptr;  // [rank][node]
-  int64_t* leaf_rows_ = nullptr;
   KeyCounts* key_counts_ = nullptr;
 };
 

@@ -148,7 +148,9 @@ void ReadTrees(Reader& in, TrainParams& params) {
   in.Read("learning_rate", params.learning_rate, kPositive);
   in.Read("num_leaves", params.num_leaves, {2, 131072, " from 2 to 131072"});
   in.Read("max_depth", params.max_depth);
-  in.Read("histogram_pool_size", params.histogram_pool_size);
+  if (in.Text("histogram_pool_size") != nullptr) {
+    in.Read("histogram_pool_size", params.histogram_pool_size.emplace());
+  }
   SplitParams& split = params.split;
   in.Read("min_data_in_leaf", split.min_data_in_leaf, kNotNegative);
   in.Read("min_sum_hessian_in_leaf", split.min_sum_hessian_in_leaf, kNotNegative);

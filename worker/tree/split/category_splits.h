@@ -22,45 +22,53 @@ class CategorySplits {
         estimate_(node_),
         formulas_(formulas) {}
 
-  MUSTER_HOST_DEVICE SplitRecord Best() const {
-    SplitRecord best;
-    if (slot_.num_bins <= formulas_.params().max_cat_to_onehot) {
-      for (int bin = 1; bin < slot_.num_bins; ++bin) {
-        Consider(formulas_, BinAlone(bin), SplitKind::kOneCategory, bin, best);
-      }
-    } else {
-      ConsiderRuns(SplitKind::kLowCategories, best);
-      ConsiderRuns(SplitKind::kHighCategories, best);
-    }
-    return best;
+  MUSTER_HOST_DEVICE int num_bins() const { return slot_.num_bins; }
+  MUSTER_HOST_DEVICE bool is_one_against_rest() const {
+    return slot_.num_bins <= formulas_.params().max_cat_to_onehot;
+  }
+  // For a bin from 1. Its score is 0 if it cannot be made; of equal scores the lowest bin wins.
+  MUSTER_HOST_DEVICE SplitRecord One(int bin) const {
+    return Split(formulas_, BinAlone(bin), SplitKind::kOneCategory, bin);
   }
 
-  // Writes the bins that may go left in a split of that kind, in the order in which they do, and
-  // returns how many they are.
-  MUSTER_HOST_DEVICE int Order(SplitKind kind, uint16_t (&bins)[kMaxLeftCategories]) const {
-    const SplitParams& params = formulas_.params();
-    const bool high = kind == SplitKind::kHighCategories;
-    double keys[kMaxLeftCategories];
-    int eligible = 0;
-    int kept = 0;
-    for (int i = 1; i < slot_.num_bins; ++i) {
-      const int bin = high ? slot_.num_bins - i : i;
-      const Side side = BinAlone(bin);
-      if (static_cast<double>(side.rows) < params.cat_smooth || side.sum.hessian == 0) continue;
-      ++eligible;
-      const double mean =
-          formulas_.Gradient(side.sum) / (formulas_.Weight(side.sum) + params.cat_smooth);
-      const double key = high ? -mean : mean;
-      if (kept == params.max_cat_threshold && key >= keys[kept - 1]) continue;
-      int place = kept < params.max_cat_threshold ? kept++ : kept - 1;
-      for (; place > 0 && key < keys[place - 1]; --place) {
-        keys[place] = keys[place - 1];
-        bins[place] = bins[place - 1];
-      }
-      keys[place] = key;
-      bins[place] = static_cast<uint16_t>(bin);
+  // A run takes the eligible bins by rising Key, and equal ones by their turn, which counts from 1.
+  MUSTER_HOST_DEVICE int BinAt(SplitKind kind, int turn) const {
+    return kind == SplitKind::kHighCategories ? slot_.num_bins - turn : turn;
+  }
+  MUSTER_HOST_DEVICE bool IsEligible(int bin) const {
+    const Side side = BinAlone(bin);
+    return static_cast<double>(side.rows) >= formulas_.params().cat_smooth && side.sum.hessian != 0;
+  }
+  MUSTER_HOST_DEVICE double Key(SplitKind kind, int bin) const {
+    const GradientSum sum = BinAlone(bin).sum;
+    const double mean =
+        formulas_.Gradient(sum) / (formulas_.Weight(sum) + formulas_.params().cat_smooth);
+    return kind == SplitKind::kHighCategories ? -mean : mean;
+  }
+  MUSTER_HOST_DEVICE int most_in_a_run() const { return formulas_.params().max_cat_threshold; }
+  MUSTER_HOST_DEVICE int LongestRun(int eligible) const {
+    return most_in_a_run() < (eligible + 1) / 2 ? most_in_a_run() : (eligible + 1) / 2;
+  }
+
+  // Calls visit(length, left) for each run of up to `longest` of the ordered bins that is a
+  // candidate.
+  template <typename Visit>
+  MUSTER_HOST_DEVICE void ForEachRun(const uint16_t* bins, int longest, Visit visit) const {
+    const int group_rows = formulas_.params().min_data_per_group;
+    Side left{};
+    int64_t rows_at_last_try = 0;
+    for (int length = 1; length <= longest; ++length) {
+      const Side next = BinAlone(bins[length - 1]);
+      left = {left.sum + next.sum, left.rows + next.rows};
+      if (node_.rows - left.rows < group_rows) return;
+      if (!formulas_.CanBeLeaf(left) || left.rows - rows_at_last_try < group_rows) continue;
+      rows_at_last_try = left.rows;
+      visit(length, left);
     }
-    return kept < (eligible + 1) / 2 ? kept : (eligible + 1) / 2;
+  }
+  // Of equal scores, low categories win, and then the shorter run.
+  MUSTER_HOST_DEVICE SplitRecord Run(SplitKind kind, int length, Side left) const {
+    return Split(formulas_.ForCategoryGroups(), left, kind, length);
   }
 
  private:
@@ -69,29 +77,11 @@ class CategorySplits {
     return {sum, estimate_(sum.hessian)};
   }
 
-  MUSTER_HOST_DEVICE void Consider(const LeafFormulas& formulas, Side left, SplitKind kind, int bin,
-                                   SplitRecord& best) const {
+  MUSTER_HOST_DEVICE SplitRecord Split(const LeafFormulas& formulas, Side left, SplitKind kind,
+                                       int bin) const {
     const Side right{node_.sum - left.sum, node_.rows - left.rows};
-    const double score = formulas.PairScore(left, right, /*direction=*/0);
-    if (score <= best.score) return;
-    best = {left.sum, right.sum, score, slot_.feature, kind, static_cast<uint16_t>(bin)};
-  }
-
-  MUSTER_HOST_DEVICE void ConsiderRuns(SplitKind kind, SplitRecord& best) const {
-    const LeafFormulas formulas = formulas_.ForCategoryGroups();
-    const int group_rows = formulas.params().min_data_per_group;
-    uint16_t bins[kMaxLeftCategories];
-    const int longest = Order(kind, bins);
-    Side left{};
-    int64_t rows_at_last_try = 0;
-    for (int length = 1; length <= longest; ++length) {
-      const Side next = BinAlone(bins[length - 1]);
-      left = {left.sum + next.sum, left.rows + next.rows};
-      if (node_.rows - left.rows < group_rows) return;
-      if (!formulas.CanBeLeaf(left) || left.rows - rows_at_last_try < group_rows) continue;
-      rows_at_last_try = left.rows;
-      Consider(formulas, left, kind, length, best);
-    }
+    return {left.sum,      right.sum, formulas.PairScore(left, right, /*direction=*/0),
+            slot_.feature, kind,      static_cast<uint16_t>(bin)};
   }
 
   FeatureSlot slot_;
@@ -100,17 +90,5 @@ class CategorySplits {
   RowEstimate estimate_;
   LeafFormulas formulas_;
 };
-
-// Completes a node's winning split from its histogram block. `slots` are by feature.
-MUSTER_HOST_DEVICE SplitChoice Choose(const SplitRecord& split, const FeatureSlot* slots,
-                                      const GradientSum* block, const LeafFormulas& formulas) {
-  SplitChoice choice{split};
-  if (split.groups_categories()) {
-    const FeatureSlot& slot = slots[split.feature];
-    CategorySplits(slot, block + slot.offset, RowCountOf(block), formulas)
-        .Order(split.kind, choice.left_bins);
-  }
-  return choice;
-}
 
 }  // namespace muster
