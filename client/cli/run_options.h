@@ -39,6 +39,8 @@ inline void AddRun(CLI::App& muster, Action& action, std::vector<std::string> co
   add_seconds("--timeout", arguments.timeout, "To wait for enough nodes, or for the coordinator");
   add_seconds("--stop-grace", arguments.stop_grace, "From a signal that is passed on to SIGKILL");
   add_seconds("--restart-grace", arguments.restart_grace, "From SIGTERM to SIGKILL in a restart");
+  AddList(app, "--preload", arguments.preload,
+          "Python modules to import ahead of each start, such as torch._dynamo");
   app.add_flag("--no-prefix", arguments.no_prefix,
                "Let the processes write straight to the output");
   app.add_option("--zone", arguments.zone, "Nodes are ordered by zone, then rack, then host")

@@ -4,6 +4,7 @@ muster_library(muster_run
     node.cc
     output_relay.cc
     ports.cc
+    preload.cc
     rank_processes.cc
     roll_call.cc
     run_command.cc

@@ -56,6 +56,7 @@ v1::Request FailureRequest(const absl::Status& failure) {
 }  // namespace
 
 absl::Status Node::Run() {
+  MUSTER_RETURN_IF_ERROR(Fatal(PrepareNextProcesses()));
   absl::Status end = Attend();
   while (absl::IsNotFound(end) && StopRequest().ok()) {
     Log("joining anew, as %s", end.message());
@@ -68,8 +69,12 @@ absl::Status Node::Run() {
   // A spare hears of success in this way.
   if (absl::IsOutOfRange(end)) end = absl::OkStatus();
   if (!end.ok() && !StopRequest().ok()) end = StopRequest();
-  const absl::Status stopped = StopProcesses();
+  absl::Status stopped = StopProcesses();
   if (!end.ok() && epoch_ && !finished_) Depart(end);
+  if (next_processes_) {
+    next_processes_->BeginStop(SIGKILL, Duration::zero());
+    stopped.Update(next_processes_->FinishStop());
+  }
   return end.ok() ? stopped : end;
 }
 
@@ -213,18 +218,40 @@ absl::Status Node::StartProcesses(const Plan& plan) {
   const std::lock_guard lock(mutex_);
   MUSTER_RETURN_IF_ERROR(stop_request_);
   Log("starting ranks %d to %d of %d, as node %d of %d%s", plan.first_rank,
-      plan.first_rank + plan.local_size - 1, plan.world_size, plan.node_rank, plan.nodes,
+      plan.first_rank + options_.per_node - 1, plan.world_size, plan.node_rank, plan.nodes,
       plan.attempt.restarts() == 0 ? ""
                                    : absl::StrFormat(" (restart %d)", plan.attempt.restarts()));
   attempt_ = plan.attempt;
   failure_.clear();
-  processes_ = std::make_unique<RankProcesses>(options_.command, plan.local_size, options_.prefix);
-  for (int local_rank = 0; local_rank < plan.local_size; ++local_rank) {
+  MUSTER_RETURN_IF_ERROR(PrepareNextProcesses());
+  processes_ = options_.preloads ? std::move(next_processes_) : NewProcesses();
+  for (int local_rank = 0; local_rank < options_.per_node; ++local_rank) {
+    const int rank = plan.first_rank + local_rank;
+    const Variables variables =
+        VariablesOfRank(options_, plan, epoch_->start().epoch(), local_rank);
+    if (options_.preloads) {
+      processes_->Release(rank, variables);
+    } else {
+      MUSTER_RETURN_IF_ERROR(processes_->Start(rank, variables));
+    }
+  }
+  return PrepareNextProcesses();
+}
+
+absl::Status Node::PrepareNextProcesses() {
+  if (!options_.preloads || (next_processes_ && !next_processes_->outcome())) {
+    return absl::OkStatus();
+  }
+  next_processes_ = NewProcesses();
+  for (int local_rank = 0; local_rank < options_.per_node; ++local_rank) {
     MUSTER_RETURN_IF_ERROR(
-        processes_->Start(plan.first_rank + local_rank,
-                          VariablesOfRank(options_, plan, epoch_->start().epoch(), local_rank)));
+        next_processes_->Start(std::nullopt, LastingVariables(options_, local_rank)));
   }
   return absl::OkStatus();
+}
+
+std::unique_ptr<RankProcesses> Node::NewProcesses() const {
+  return std::make_unique<RankProcesses>(options_.command, options_.per_node, options_.prefix);
 }
 
 absl::Status Node::StopProcesses() {

@@ -41,6 +41,9 @@ class Node {
   absl::StatusOr<std::vector<v1::NodeOffer>> ExchangeOffers();
   absl::Status StartProcesses(const Plan& plan);
   absl::Status StopProcesses();
+  // With preloading, makes sure that the next attempt's processes are waiting.
+  absl::Status PrepareNextProcesses();
+  std::unique_ptr<RankProcesses> NewProcesses() const;
   // Waits for the epoch's end, and meanwhile reports on the processes and on `neighbour`.
   absl::Status Supervise(const v1::NodeOffer& neighbour);
   absl::Status ReportOutcome(const std::stop_token& call_off);
@@ -61,6 +64,7 @@ class Node {
   std::shared_ptr<Epoch> epoch_;
   std::unique_ptr<RankProcesses> processes_;
 
+  std::unique_ptr<RankProcesses> next_processes_;
   v1::NodeOffer::Attempt attempt_;  // The last that this node was in.
   std::string failure_;             // What ended it, if a process did.
   bool finished_ = false;           // Whether the epoch has heard that this node has succeeded.

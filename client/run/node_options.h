@@ -20,6 +20,8 @@ struct NodeOptions {
   Duration restart_grace{};
   bool prefix = true;
   std::vector<std::string> command;
+  // Whether the command has been through WithPreloading.
+  bool preloads = false;
 };
 
 }  // namespace muster::run

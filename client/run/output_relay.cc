@@ -62,12 +62,17 @@ absl::StatusOr<std::unique_ptr<OutputRelay>> OutputRelay::Start(int output, std:
 
 OutputRelay::OutputRelay(int output, std::string prefix, FileDescriptor pipe, FileDescriptor stop)
     : output_(output),
-      prefix_(std::move(prefix)),
       stop_(std::move(stop)),
+      prefix_(std::move(prefix)),
       pipe_(std::move(pipe)),
       thread_([this] { Copy(); }) {}
 
 OutputRelay::~OutputRelay() { eventfd_write(stop_.get(), 1); }
+
+void OutputRelay::SetPrefix(std::string prefix) {
+  const std::lock_guard lock(mutex_);
+  prefix_ = std::move(prefix);
+}
 
 std::string OutputRelay::LastLine() {
   std::unique_lock lock(mutex_);

@@ -25,6 +25,7 @@ class OutputRelay {
   // Copies what is in the pipe first.
   ~OutputRelay();
 
+  void SetPrefix(std::string prefix);
   // The start of the last line that was not blank, of all that has been written so far.
   std::string LastLine();
 
@@ -37,10 +38,10 @@ class OutputRelay {
   std::string EndLine(char ending);
 
   const int output_;
-  const std::string prefix_;
   const FileDescriptor stop_;
 
   std::mutex mutex_;
+  std::string prefix_;
   FileDescriptor pipe_;
   std::string line_;
   bool after_return_ = false;

@@ -2,10 +2,12 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
 #include "client/run/keeper.h"
+#include "client/run/preload.h"
 #include "common/printable.h"
 #include "common/status.h"
 
@@ -14,6 +16,22 @@ namespace {
 
 // Freeing much memory takes seconds, and a process that is stuck in a driver never ends.
 constexpr std::chrono::seconds kDyingTime(60);
+
+// Returns one end, and sets the other.
+absl::StatusOr<FileDescriptor> MakeSocketPair(int type, FileDescriptor& other) {
+  int ends[2];
+  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot make a socket");
+  }
+  other = FileDescriptor(ends[1]);
+  return FileDescriptor(ends[0]);
+}
+
+std::string NameOf(std::optional<int> rank) {
+  return rank ? absl::StrFormat("rank %d", *rank) : "preloading";
+}
+
+std::string PrefixOf(std::optional<int> rank) { return absl::StrFormat("[%s] ", NameOf(rank)); }
 
 // False at the end of the stream.
 template <typename Packet>
@@ -28,26 +46,24 @@ bool Receive(const FileDescriptor& socket, Packet& packet) {
 
 }  // namespace
 
-RankProcesses::~RankProcesses() {
-  const std::lock_guard lock(mutex_);
-  kill_time_ = Now();
-  for (const Rank& rank : ranks_) shutdown(rank.socket.get(), SHUT_RDWR);
-}
+RankProcesses::~RankProcesses() { Kill(); }
 
-absl::Status RankProcesses::Start(int rank, Variables variables) {
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
-    return absl::ErrnoToStatus(errno, "cannot make a socket");
-  }
-  Rank started = {.number = rank, .socket = FileDescriptor(ends[0])};
-  const FileDescriptor keepers_end(ends[1]);
+absl::Status RankProcesses::Start(std::optional<int> rank, Variables variables) {
+  Rank started;
+  started.number = rank;
+  MUSTER_ASSIGN_OR_RETURN(const auto keepers_end, MakeSocketPair(SOCK_SEQPACKET, started.socket));
   SpawnOptions options = {.variables = std::move(variables),
                           .descriptors = {{kKeeperSocket, keepers_end.get()}},
                           .sheltered = true};
+  FileDescriptor gate;
+  if (!rank) {
+    MUSTER_ASSIGN_OR_RETURN(gate, MakeSocketPair(SOCK_STREAM, started.gate));
+    options.descriptors[kGate] = gate.get();
+  }
   FileDescriptor output;
   FileDescriptor errors;
   if (prefix_) {
-    const std::string prefix = absl::StrFormat("[rank %d] ", rank);
+    const std::string prefix = PrefixOf(rank);
     MUSTER_ASSIGN_OR_RETURN(started.output, OutputRelay::Start(STDOUT_FILENO, prefix, output));
     MUSTER_ASSIGN_OR_RETURN(started.errors, OutputRelay::Start(STDERR_FILENO, prefix, errors));
     options.descriptors.insert({{STDOUT_FILENO, output.get()}, {STDERR_FILENO, errors.get()}});
@@ -64,6 +80,20 @@ absl::Status RankProcesses::Start(int rank, Variables variables) {
   return absl::OkStatus();
 }
 
+void RankProcesses::Release(int rank, const Variables& variables) {
+  const std::lock_guard lock(mutex_);
+  Rank& held = *std::ranges::find_if(ranks_, [](const Rank& other) { return !other.number; });
+  held.number = rank;
+  if (prefix_) {
+    held.output->SetPrefix(PrefixOf(rank));
+    held.errors->SetPrefix(PrefixOf(rank));
+  }
+  // It fits the socket's buffer. If the process has died, its watcher says so.
+  const std::string message = GateMessage(variables);
+  send(held.gate.get(), message.data(), message.size(), MSG_NOSIGNAL);
+  shutdown(held.gate.get(), SHUT_WR);
+}
+
 void RankProcesses::Watch(Rank& rank) {
   pid_t pid = 0;
   ProcessExit exit;
@@ -76,9 +106,8 @@ void RankProcesses::Watch(Rank& rank) {
 
   char nothing = 0;
   Receive(rank.socket, nothing);
-  // Left to itself, since a keeper waits even for a process that cannot be killed.
-  std::thread(Reap, rank.keeper).detach();
   const std::lock_guard lock(mutex_);
+  if (!abandoned_) Reap(rank.keeper);
   --keepers_;
   changed_.notify_all();
 }
@@ -87,7 +116,8 @@ void RankProcesses::NoteExit(Rank& rank, pid_t pid, const ProcessExit& exit) {
   const std::lock_guard lock(mutex_);
   if (outcome_ || kill_time_) return;
   if (exit.code != 0 || exit.signal != 0) {
-    std::string failure = absl::StrFormat("rank %d (pid %d) %s", rank.number, pid, exit.Describe());
+    std::string failure =
+        absl::StrFormat("%s (pid %d) %s", NameOf(rank.number), pid, exit.Describe());
     const std::string last_line = rank.errors ? rank.errors->LastLine() : "";
     if (!last_line.empty()) failure += ", having written: " + Printable(last_line);
     outcome_ = {.failure = std::move(failure), .exit = exit};
@@ -131,6 +161,8 @@ absl::Status RankProcesses::FinishStop() {
   Kill();
   lock.lock();
   if (changed_.wait_for(lock, kDyingTime, all_gone)) return absl::OkStatus();
+  abandoned_ = true;
+  for (const Rank& rank : ranks_) shutdown(rank.socket.get(), SHUT_RD);
   return Error(absl::StatusCode::kInternal, "%d of the ranks have processes that outlast SIGKILL",
                keepers_);
 }

@@ -34,7 +34,10 @@ class RankProcesses {
       : command_(std::move(command)), prefix_(prefix), unfinished_(count) {}
   ~RankProcesses();
 
-  absl::Status Start(int rank, Variables variables);
+  // With no rank, it is a command WithPreloading, which waits for Release.
+  absl::Status Start(std::optional<int> rank, Variables variables);
+  // Lets the next of those go on.
+  void Release(int rank, const Variables& variables);
 
   // Empty until one has failed or all have succeeded. What follows BeginStop does not count.
   std::optional<Outcome> outcome();
@@ -49,9 +52,10 @@ class RankProcesses {
 
  private:
   struct Rank {
-    int number = 0;
+    std::optional<int> number;
     pid_t keeper = 0;
     FileDescriptor socket;
+    FileDescriptor gate;
     std::unique_ptr<OutputRelay> output;
     std::unique_ptr<OutputRelay> errors;
     std::jthread watcher;
@@ -67,6 +71,7 @@ class RankProcesses {
   std::condition_variable_any changed_;
   int unfinished_;
   int keepers_ = 0;
+  bool abandoned_ = false;  // The keepers that are left wait for processes that cannot be killed.
   std::optional<Outcome> outcome_;
   std::optional<Instant> kill_time_;
   std::list<Rank> ranks_;  // Last, so that the watchers are joined first.

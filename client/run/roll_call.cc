@@ -33,8 +33,7 @@ absl::StatusOr<Plan> MakePlan(std::span<const Offer> offers, int node_rank, int 
 
   Plan plan = {.master = {.host = offers.front().address(), .port = offers.front().master_port()},
                .nodes = static_cast<int>(offers.size()),
-               .node_rank = node_rank,
-               .local_size = offers[node_rank].processes()};
+               .node_rank = node_rank};
   int back = 0;
   int intact = 0;
   bool failed = false;

@@ -29,7 +29,6 @@ struct Plan {
   int node_rank = 0;
   int world_size = 0;
   int first_rank = 0;
-  int local_size = 0;
 };
 
 // `offers` are in the nodes' order. A failure counts against `max_restarts` only if all nodes of

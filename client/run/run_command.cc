@@ -12,6 +12,7 @@
 #include <absl/strings/str_split.h>
 
 #include "client/run/node.h"
+#include "client/run/preload.h"
 #include "client/run/signal_catcher.h"
 #include "client/run/variables.h"
 #include "common/log.h"
@@ -75,6 +76,11 @@ absl::StatusOr<run::NodeOptions> SettleOptions(const RunArguments& arguments) {
   MUSTER_RETURN_IF_ERROR(CheckName("the world name, with an epoch after it,", longest));
   MUSTER_RETURN_IF_ERROR(ParseNodes(arguments.nodes, options));
   MUSTER_RETURN_IF_ERROR(CheckCommand(options.command));
+  if (!arguments.preload.empty()) {
+    options.preloads = true;
+    MUSTER_ASSIGN_OR_RETURN(options.command,
+                            run::WithPreloading(options.command, arguments.preload));
+  }
   if (options.max_restarts < 0) return InvalidArgument("--max-restarts must not be negative");
   MUSTER_ASSIGN_OR_RETURN(options.stop_grace, ToDuration("--stop-grace", arguments.stop_grace));
   MUSTER_ASSIGN_OR_RETURN(options.restart_grace,

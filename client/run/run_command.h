@@ -27,6 +27,7 @@ struct RunArguments {
   std::string rack;
   std::string host;
   std::string bind;
+  std::vector<std::string> preload;
   std::vector<std::string> command;
 };
 

@@ -10,25 +10,13 @@ std::string WorldOfRanks(const std::string& world, uint64_t epoch) {
   return absl::StrFormat("%s.%d", world, epoch);
 }
 
-Variables VariablesOfRank(const NodeOptions& options, const Plan& plan, uint64_t epoch,
-                          int local_rank) {
+Variables LastingVariables(const NodeOptions& options, int local_rank) {
   const MemberOptions& member = options.member;
-  const std::string rank = std::to_string(plan.first_rank + local_rank);
-  const std::string world_size = std::to_string(plan.world_size);
   Variables variables = {
-      {"RANK", rank},
-      {"WORLD_SIZE", world_size},
       {"LOCAL_RANK", std::to_string(local_rank)},
-      {"LOCAL_WORLD_SIZE", std::to_string(plan.local_size)},
-      {"GROUP_RANK", std::to_string(plan.node_rank)},
-      {"GROUP_WORLD_SIZE", std::to_string(plan.nodes)},
+      {"LOCAL_WORLD_SIZE", std::to_string(options.per_node)},
       {"ROLE_NAME", "default"},
-      {"ROLE_RANK", rank},
-      {"ROLE_WORLD_SIZE", world_size},
-      {"MASTER_ADDR", plan.master.host},
-      {"MASTER_PORT", std::to_string(plan.master.port)},
       {"TORCHELASTIC_RUN_ID", options.world},
-      {"TORCHELASTIC_RESTART_COUNT", std::to_string(plan.attempt.restarts())},
       {"TORCHELASTIC_MAX_RESTARTS", std::to_string(options.max_restarts)},
       // So rank 0 serves PyTorch's store, and `@record` writes to standard error.
       {"TORCHELASTIC_USE_AGENT_STORE", "False"},
@@ -41,10 +29,7 @@ Variables VariablesOfRank(const NodeOptions& options, const Plan& plan, uint64_t
       {"MUSTER_TLS_CERT", member.credentials.tls_cert},
       {"MUSTER_TLS_KEY", member.credentials.tls_key},
       {"MUSTER_INSECURE", member.credentials.insecure ? "1" : ""},
-      {"MUSTER_WORLD", WorldOfRanks(options.world, epoch)},
-      {"MUSTER_WORLD_SIZE", world_size},
       {"MUSTER_MIN_WORLD_SIZE", ""},
-      {"MUSTER_RANK", rank},
       {"MUSTER_ZONE", member.zone},
       {"MUSTER_RACK", member.rack},
       {"MUSTER_HOST", member.host},
@@ -55,7 +40,29 @@ Variables VariablesOfRank(const NodeOptions& options, const Plan& plan, uint64_t
   };
   set_unless_given("TORCH_NCCL_ASYNC_ERROR_HANDLING");
   set_unless_given("PYTHONUNBUFFERED");  // torchrun starts `python -u`.
-  if (plan.local_size > 1) set_unless_given("OMP_NUM_THREADS");
+  if (options.per_node > 1) set_unless_given("OMP_NUM_THREADS");
+  return variables;
+}
+
+Variables VariablesOfRank(const NodeOptions& options, const Plan& plan, uint64_t epoch,
+                          int local_rank) {
+  const std::string rank = std::to_string(plan.first_rank + local_rank);
+  const std::string world_size = std::to_string(plan.world_size);
+  Variables variables = {
+      {"RANK", rank},
+      {"WORLD_SIZE", world_size},
+      {"GROUP_RANK", std::to_string(plan.node_rank)},
+      {"GROUP_WORLD_SIZE", std::to_string(plan.nodes)},
+      {"ROLE_RANK", rank},
+      {"ROLE_WORLD_SIZE", world_size},
+      {"MASTER_ADDR", plan.master.host},
+      {"MASTER_PORT", std::to_string(plan.master.port)},
+      {"TORCHELASTIC_RESTART_COUNT", std::to_string(plan.attempt.restarts())},
+      {"MUSTER_WORLD", WorldOfRanks(options.world, epoch)},
+      {"MUSTER_WORLD_SIZE", world_size},
+      {"MUSTER_RANK", rank},
+  };
+  variables.merge(LastingVariables(options, local_rank));
   return variables;
 }
 

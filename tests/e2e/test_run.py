@@ -284,6 +284,31 @@ def test_a_killed_keeper_takes_its_command_along(muster):
     wait_for(lambda: not any(map(is_running, family)))
 
 
+@pytest.mark.parametrize("target", [["job/script.py"], ["-u", "-m", "job.script"]])
+def test_preloading_is_done_before_each_start(muster, target):
+    (muster.folder / "job").mkdir()
+    (muster.folder / "job/slow.py").write_text(
+        "import os; RANK = os.environ.get('RANK'); print(os.getpid(), file=open('pids', 'a'))"
+    )
+    module = "job.slow" if "-m" in target else "slow"
+    (muster.folder / "job/script.py").write_text(
+        f"import os, sys, {module} as slow\n"
+        "restart, rank = os.environ['TORCHELASTIC_RESTART_COUNT'], os.environ['RANK']\n"
+        "if restart == '0': sys.exit(1)\n"
+        "print(__name__, os.path.basename(sys.argv[0]), sys.argv[1:], slow.RANK, rank)"
+    )
+    options = "--per-node", 2, "--max-restarts", 1, "--preload", f"json,{module}"
+    result = muster.run("run", *options, "--", sys.executable, *target, "-x", "")
+    expected = [f"[rank {r}] __main__ script.py ['-x', ''] None {r}" for r in range(2)]
+    assert sorted(result.stdout.splitlines()) == expected
+    assert not any(is_running(int(pid)) for pid in lines_of(muster.folder / "pids"))
+
+
+def test_a_module_that_cannot_be_preloaded_is_the_cause(muster):
+    result = muster.run("run", "--preload", "absent", "--", sys.executable, "x.py", status=1)
+    assert "No module named 'absent'" in result.stderr.splitlines()[-1]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -291,6 +316,7 @@ def test_a_killed_keeper_takes_its_command_along(muster):
         (["--", "train.py"], "put `python` before it"),
         (["--nodes", "3:2", "--", "true"], "N or MIN:MAX"),
         (["--nodes", "2:", "--", "true"], "N or MIN:MAX"),
+        (["--preload", "torch", "--", "sh", "x"], "python SCRIPT"),
         (["--per-node", 0, "--", "true"], "--per-node"),
         (["--stop-grace", "nan", "--", "true"], "--stop-grace"),
         (["--world", "a b", "--", "true"], "the world name"),
