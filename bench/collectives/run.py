@@ -25,6 +25,8 @@ MPIRUN = [
 Command = list[str | Path]
 Times = dict[int, float]
 
+TORCH: Command = [sys.executable, Path(__file__).with_name("torch_all_reduce.py")]
+
 
 def measure(contestants: dict[str, Command], rounds: int) -> dict[str, Times]:
     """Runs the contestants in turn, `rounds` times, and keeps the median time for each size."""
@@ -68,10 +70,29 @@ def report(title: str, times: dict[str, Times], target: Callable[[int], float]) 
 def against_torch(program: Callable[[str], Path], rounds: int) -> bool:
     contestants: dict[str, Command] = {
         "Muster": [program("muster_all_reduce"), "host", "free", "in-place"],
-        "PyTorch gloo": [sys.executable, Path(__file__).with_name("torch_all_reduce.py")],
+        "PyTorch gloo": TORCH,
     }
     times = measure(contestants, rounds)
     return report("Default settings, not pinned", times, lambda size: 10 * (size <= 128 * KIB))
+
+
+def from_python(program: Callable[[str], Path], rounds: int) -> bool:
+    build = program("muster_python").parents[2]
+    launch: Command = ["env", f"PYTHONPATH={build / 'python'}", build / "bin/muster", "run"]
+    launch += ["--no-prefix", "--per-node=2", "--", sys.executable]
+    launch += [Path(__file__).with_name("python_all_reduce.py")]
+    times = measure(
+        {"NumPy": [*launch, "numpy"], "tensors": [*launch, "torch"], "gloo": TORCH}, rounds
+    )
+    results = [
+        report(
+            f"From Python, on {kind}",
+            {"muster.dist": times[kind], "PyTorch gloo": times["gloo"]},
+            lambda size: 10 * (size <= 32 * KIB),
+        )
+        for kind in ("NumPy", "tensors")
+    ]
+    return all(results)
 
 
 def against_mpi(program: Callable[[str], Path], rounds: int) -> bool:
@@ -107,6 +128,7 @@ def against_nccl(program: Callable[[str], Path], rounds: int) -> bool:
 
 def main() -> int:
     peers = {"torch": against_torch, "mpi": against_mpi, "gloo": against_gloo, "nccl": against_nccl}
+    peers["python"] = from_python
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build")
     parser.add_argument("--rounds", type=int, default=5)
