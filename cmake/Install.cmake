@@ -74,7 +74,8 @@ install(FILES deploy/systemd/muster-coordinator.service deploy/systemd/muster-wo
   DESTINATION lib/systemd/system ${system})
 set(manual ${CMAKE_INSTALL_DATADIR}/doc/muster)
 install(FILES README.md CHANGELOG.md DESTINATION ${manual} ${system})
-install(DIRECTORY docs deploy/compose deploy/slurm DESTINATION ${manual} ${system})
+install(DIRECTORY docs DESTINATION ${manual} ${system})
+install(DIRECTORY deploy/compose deploy/slurm DESTINATION ${manual}/deploy ${system})
 function(install_completion shell folder name)
   set(script ${PROJECT_BINARY_DIR}/completion.${shell})
   install(CODE "execute_process(COMMAND \"$<TARGET_FILE:muster>\" completion ${shell}

@@ -31,5 +31,7 @@ MUSTER_TOKEN_FILE=$secrets/worker.token \
 workers=$!
 
 muster train --workers $((SLURM_JOB_NUM_NODES * (gpus > 0 ? gpus : 1))) "$@" &
-# If the workers cannot start, the job would wait for them.
-wait -n $! $workers
+training=$!
+# If the workers end first, the job would wait for new ones.
+wait -n -p ended $training $workers
+[[ $ended == "$training" ]]

@@ -96,7 +96,6 @@ def test_objects_give_the_model_and_predictions_that_files_give(muster, store, t
 def test_workers_fetch_their_shares_once_in_large_parallel_requests(muster, proxy, big):
     proxy.before = lambda method, path: time.sleep(0.02)
     muster.run("train", big, *BINARY, "-o", "local.txt")
-    assert not proxy.requests
     for workers, most_bytes in ((1, 1.01), (2, 1.7)):
         proxy.requests.clear()
         muster.run("train", "s3://data/big.csv", *BINARY, "--workers", workers, "-o", "m.txt")
@@ -105,6 +104,12 @@ def test_workers_fetch_their_shares_once_in_large_parallel_requests(muster, prox
         assert len(gets) <= 6 * workers
         assert sum(size for _, _, size in gets) <= most_bytes * big.stat().st_size
         assert any(later[0] < earlier[1] for earlier, later in zip(gets, gets[1:], strict=False))
+
+
+def test_only_a_run_with_an_object_loads_the_s3_library(muster, folder):
+    for data, loads in ((folder / "train.csv", False), ("s3://data/in/train.csv", True)):
+        run = muster.run("train", data, *BINARY, "-o", "m.txt", env={"LD_DEBUG": "files"})
+        assert ("libarrow_s3" in run.stderr) == loads
 
 
 def test_a_job_reads_only_under_the_roots(muster, empty_cluster, store, proxy, folder, tmp_path):

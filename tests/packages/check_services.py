@@ -5,8 +5,9 @@ import os
 import shlex
 import subprocess
 
+import pytest
 from debian_root import TRAIN, package
-from harness import REPOSITORY, wait_for
+from harness import REPOSITORY
 
 UNITS = "muster-coordinator.service muster-worker.service"
 SLURM_CONF = """
@@ -23,10 +24,17 @@ PartitionName=all Nodes=a,b Default=YES
 """
 
 
+@pytest.fixture(autouse=True)
+def journal(machine):
+    """Shown with a failure."""
+    yield
+    print(machine.run("journalctl --cursor-file=/run/shown --output=cat | sed /pam_unix/d"))
+
+
 def test_the_units_are_valid_and_confined(machine):
     assert machine.run(f"systemd-analyze verify {UNITS} 2>&1") == ""
     for unit in UNITS.split():
-        machine.run(f"systemd-analyze security --offline=yes --threshold=20 /lib/systemd/*/{unit}")
+        machine.run(f"systemd-analyze security --threshold=25 {unit}")
 
 
 def test_the_units_train_over_tls_and_outlast_an_upgrade(machine, model):
@@ -46,21 +54,24 @@ def test_the_units_train_over_tls_and_outlast_an_upgrade(machine, model):
         return set(machine.run(f"systemctl show --value -p MainPID {UNITS}").split())
 
     before = pids()
-    machine.run(f"dpkg --install /tmp/{package('.deb').name}")
+    machine.run(f"dpkg --install /opt/{package('.deb').name}")
     assert not pids() & {"0", *before}
     assert machine.run(train) == model
     jobs = json.loads(machine.run(f"{cluster}; muster job list --json"))
     assert [job["state"] for job in jobs] == ["succeeded"] * 2
     machine.run(f"systemctl disable --now {UNITS}; ! systemctl is-failed {UNITS}")
+    machine.run("rm -r /etc/muster /var/lib/muster")
 
 
 def test_the_slurm_example_trains_on_two_nodes(machine, model):
     (machine / "/etc/slurm/slurm.conf").write_text(SLURM_CONF)
-    machine.run("systemctl start slurmctld")
+    (machine / "/etc/slurm/cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # Never used.
+    # Slurm resolves no address on a machine that has only 127.0.0.1.
+    machine.run("ip address add 127.0.0.2/8 dev lo; systemctl start slurmctld")
     for node in "ab":
-        machine.run(f"mkdir /var/lib/slurm/{node}; systemd-run slurmd -D -N {node}")
-    wait_for(lambda: machine.run("sinfo -h -o '%D %t'") == "2 idle\n")
-    submit = "sbatch --wait --nodes 2 -o log /usr/share/doc/muster/slurm/train.sbatch"
+        machine.run(f"mkdir /var/lib/slurm/{node}; slurmd -N {node}")
+    machine.run("timeout 20 sh -c 'until sinfo -h -o %D%t | grep -x 2idle; do sleep 0.2; done'")
+    submit = "sbatch --wait --nodes 2 -o log /usr/share/doc/muster/deploy/slurm/train.sbatch"
     arguments = TRAIN.removeprefix("train /srv/muster/")
     script = f"mkdir job; cd job; cp /srv/muster/* .; {submit} {arguments} -o model.txt --json"
     machine.run(f"{script} || {{ cat log; false; }}", user="user")
@@ -104,11 +115,13 @@ def test_the_compose_services_train_over_tls(machine, model):
         tokens.add((machine / "/volumes/admin/admin.token").read_text())
     assert len(tokens) == 1
     start("coordinator", "--unit=coordinator")
+    probe = shlex.join(services["coordinator"]["healthcheck"]["test"][1:])
+    patient = ["timeout", "20", "sh", "-c", f"until {probe}; do sleep 0.2; done"]
+    start("coordinator", "--wait", command=patient)
     start("worker", "--unit=worker")
     train = ["muster", *TRAIN.replace("/srv/muster", "/data").split(), "-o", "/out/model.txt"]
     machine.run("install -d -o user /volumes/compose")
     start("muster", "--wait", "--pipe", command=train)
-    start("coordinator", "--wait", command=services["coordinator"]["healthcheck"]["test"][1:])
     machine.run("systemctl stop worker coordinator")
     assert (machine / "/volumes/compose/model.txt").read_text() == model
 

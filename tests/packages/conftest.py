@@ -29,7 +29,8 @@ def clean_root(tmp_path):
 def machine(tmp_path_factory):
     """A running system with the .deb and Slurm."""
     root = Root(tmp_path_factory.mktemp("machine"))
-    root.install(package(".deb"), "systemd-sysv", "dbus", "slurmd", "slurmctld", "slurm-client")
+    slurm = ("slurmd", "slurmctld", "slurm-client")
+    root.install(package(".deb"), "systemd-sysv", "dbus", "iproute2", *slurm)
     root.run("systemctl disable slurmd slurmctld")
     with root.booted():
         yield root

@@ -26,14 +26,17 @@ def package(suffix):
 
 @contextmanager
 def own_control_group():
-    """Yields the start of a command that runs in a new group, and sees no controller."""
+    """Yields the start of a command that forks into a new group, and sees no other."""
     top = subprocess.check_output(["findmnt", "-nft", "cgroup2", "-o", "TARGET"], text=True).strip()
     current = Path("/proc/self/cgroup").read_text().split("0::/")[1].strip()
     group = Path(top, current, f"muster-test-{os.getpid()}")
     group.mkdir()
-    enter = f"echo $$ >{group}/cgroup.procs && mount --bind {group} /sys/fs/cgroup"
+    script = (
+        f"echo $$ >{group}/cgroup.procs && mount --bind {group} /sys/fs/cgroup && "
+        'mount -t tmpfs run /run && exec unshare --cgroup --pid --fork --mount-proc "$@"'
+    )
     try:
-        yield "unshare", "--mount", "sh", "-c", f'{enter} && exec unshare --cgroup "$@"', "sh"
+        yield "unshare", "--mount", "sh", "-c", script, "sh"
     finally:
         for folder, _, _ in os.walk(group, topdown=False):
             os.rmdir(folder)
@@ -77,7 +80,7 @@ class Root:
 
     def install(self, *packages):
         """Takes names, or the path of a .deb."""
-        names = [shutil.copy(p, self / "/tmp") if isinstance(p, Path) else p for p in packages]
+        names = [shutil.copy(p, self / "/opt") if isinstance(p, Path) else p for p in packages]
         words = " ".join(name.removeprefix(str(self.folder)) for name in names)
         apt = "apt-get -qq -o Dpkg::Options::=--force-unsafe-io"
         self.run(f"{apt} update; {apt} install --no-install-recommends {words}", network="true")
@@ -88,14 +91,17 @@ class Root:
         boot = (*NSPAWN, "--private-network", "--hostname=machine", "--boot", "-D", self.folder)
         with (
             own_control_group() as grouped,
-            subprocess.Popen([*grouped, *boot], stdin=subprocess.DEVNULL) as spawner,
+            subprocess.Popen(
+                [*grouped, *boot, "systemd.show_status=no"], stdin=subprocess.DEVNULL
+            ) as spawner,
         ):
 
             def find_init():
                 assert spawner.poll() is None
-                for pid in children_of(spawner.pid):
-                    if Path(f"/proc/{pid}/root/run/systemd/private").exists():
-                        return pid
+                for nspawn in children_of(spawner.pid):
+                    for pid in children_of(nspawn):
+                        if Path(f"/proc/{pid}/root/run/systemd/private").exists():
+                            return pid
 
             try:
                 self._init = wait_for(find_init)
@@ -103,4 +109,5 @@ class Root:
                 yield
             finally:
                 self._init = None
-                spawner.send_signal(signal.SIGTERM)
+                for nspawn in children_of(spawner.pid):
+                    os.kill(nspawn, signal.SIGTERM)
