@@ -48,3 +48,10 @@ muster_library(muster_data
   PUBLIC muster_comm absl::flat_hash_map
   PRIVATE Arrow::arrow_shared Parquet::parquet_shared FastFloat::fast_float hwy::hwy_contrib
           TBB::tbb)
+
+# The wheel's libparquet exports another version of OpenSSL. Unless the system's is searched first,
+# its own calls land in that one, and crash.
+if(MUSTER_WHEEL_LIBRARIES)
+  target_link_options(muster_data INTERFACE
+    LINKER:--push-state,--no-as-needed,${OPENSSL_CRYPTO_LIBRARY},--pop-state)
+endif()
