@@ -30,6 +30,9 @@ void PrintWorlds(const v1::ClusterStatus& status) {
       rows.push_back({world.name(), "-", "-",
                       absl::StrFormat("%d of %d have joined", world.members_size(), world.size())});
     }
+    if (world.spares_size() > 0) {
+      rows.push_back({world.name(), "-", "-", absl::StrFormat("spares: %d", world.spares_size())});
+    }
     for (const v1::ClusterStatus::Group& group : world.groups()) {
       rows.push_back(
           {world.name(), std::to_string(world.epoch()), group.name(), FormatRanks(group.ranks())});
