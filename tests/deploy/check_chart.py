@@ -201,9 +201,9 @@ def test_rdma_needs_a_privileged_namespace(site):
     site.kubectl(*check, input=manifests)
 
 
-def test_every_value_reaches_the_server(site):
+def test_the_other_values_take_effect(site):
     site.kubectl("create", "secret", "generic", "s3", "--from-literal=AWS_REGION=eu-west-1")
-    site.helm(*CPU, "--values", REPOSITORY / "tests/deploy/every-value.yaml", "--wait")
+    site.helm(*CPU, "--values", REPOSITORY / "tests/deploy/other-values.yaml", "--wait")
     site.await_workers(1)
     (worker,) = site.pods("muster-worker", 1)
     assert worker.env["AWS_REGION"] == "eu-west-1" and worker.env["NCCL_BUFFSIZE"] == "8388608"

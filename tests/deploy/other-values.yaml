@@ -1,4 +1,4 @@
-# Sets what the chart's own values files leave out, so that every branch of a template is rendered.
+# Sets values that the other tests leave alone.
 image: {repository: registry.example.com/muster, tag: 1-cpu, pullSecrets: [registry]}
 credentials: {hosts: [muster.example.com, 192.0.2.7], mutualTls: true}
 data: {roots: [/extra, "s3://bucket/prefix"], secret: s3}
