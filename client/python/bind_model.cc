@@ -9,12 +9,13 @@
 #include "client/python/errors.h"
 #include "client/python/long_call.h"
 #include "client/python/scorer.h"
+#include "client/python/settings.h"
 #include "client/python/text.h"
 #include "client/python/threads.h"
-#include "common/atomic_file.h"
 #include "common/status.h"
 #include "worker/daemon/model_file.h"
 #include "worker/data/memory/memory_table.h"
+#include "worker/data/output_file.h"
 #include "worker/tree/model/importance.h"
 #include "worker/tree/model/model_text.h"
 #include "worker/tree/model/objective_text.h"
@@ -46,10 +47,11 @@ Matrix Predict(const Scorer& scorer, const Rows& rows, Scorer::Output output, in
   }
   if (is_quick) {
     const nb::gil_scoped_release released;
-    RaiseIfError(RunOnThreads(1, 1, [&] { return score(absl::OkStatus); }));
+    RaiseIfError(InPythonTerms(RunOnThreads(1, 1, [&] { return score(absl::OkStatus); })));
   } else {
     LongCall::Run([&](LongCall& call) {
-      return RunOnThreads(threads, 1, [&] { return score([&] { return call.status(); }); });
+      const auto interrupted = [&] { return call.status(); };
+      return InPythonTerms(RunOnThreads(threads, 1, [&] { return score(interrupted); }));
     });
   }
   const nb::capsule owner(results.get(),
@@ -77,7 +79,9 @@ nb::bytes Format(const Scorer& scorer) {
 }
 
 void Save(const Scorer& scorer, const std::filesystem::path& path) {
-  RaiseIfError(WriteFileAtomically(path, FormatModel(scorer.model())));
+  OutputFile output = ValueOrRaise(OutputFile::Create(path));
+  RaiseIfError(output.Append(FormatModel(scorer.model())));
+  RaiseIfError(output.Commit());
 }
 
 std::unique_ptr<Scorer> WithClasses(const Scorer& scorer, std::vector<std::string> names) {

@@ -1,6 +1,8 @@
 #include "client/python/bindings.h"
 
 NB_MODULE(_core, module) {
+  // A daemon thread may hold objects to the end, which is nothing for a user to hear of.
+  nanobind::set_leak_warnings(false);
   module.doc() = "Muster's C++ core. The public interface is the package around it.";
   module.attr("__version__") = MUSTER_VERSION;
   muster::python::BindErrors(module);

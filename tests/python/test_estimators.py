@@ -84,6 +84,12 @@ def test_classes_are_kept_as_they_are(names):
         clone(model).fit(X[GRADES > 0], labels[GRADES > 0], eval_set=[(X, labels)])
 
 
+@pytest.mark.parametrize("dtype", ["category", "Int64"])
+def test_labels_in_pandas_own_types_stay_whole_numbers(dtype):
+    labels = pd.Series(2**60 + GRADES, dtype=dtype)
+    assert Classifier(n_estimators=1).fit(X, labels).classes_.tolist() == sorted(set(labels))
+
+
 def test_a_classifier_is_trains_model():
     frame = pl.DataFrame({"x": X[:, 0], "size": np.array(["S", "M", "L"])[GRADES]})
     labels = np.where(Y + X[:, 5] > 0, "yes", "no")

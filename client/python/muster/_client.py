@@ -2,12 +2,12 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from muster import _core
-from muster._data import ColumnKey, Params, StrPath, as_paths, make_source, spell_params
+from muster._data import ColumnKey, ColumnKeys, Params, StrPath, as_paths, make_source, spell_params
 from muster._model import Model
 
 
@@ -146,8 +146,8 @@ class Client:
         *,
         weight: ColumnKey | None = None,
         query: ColumnKey | None = None,
-        categorical: ColumnKey | Iterable[ColumnKey] = (),
-        ignore: ColumnKey | Iterable[ColumnKey] = (),
+        categorical: ColumnKeys = None,
+        ignore: ColumnKeys = None,
         valid: StrPath | list[StrPath] | None = None,
         init_model: StrPath | None = None,
         workers: int = 0,

@@ -13,6 +13,7 @@ from muster._columns import as_array, as_column, from_arrow, is_instance, matrix
 
 StrPath: TypeAlias = str | os.PathLike[str]
 ColumnKey: TypeAlias = str | int
+ColumnKeys: TypeAlias = ColumnKey | Iterable[ColumnKey] | None
 Params: TypeAlias = Mapping[str, Any]
 
 _MAX_SPARSE_WIDTH = 100_000_000
@@ -69,8 +70,8 @@ def spell_params(params: Params) -> list[tuple[str, str]]:
 
 def make_source(
     roles: Mapping[str, Any],
-    ignore: ColumnKey | Iterable[ColumnKey],
-    categorical: ColumnKey | Iterable[ColumnKey],
+    ignore: ColumnKeys,
+    categorical: ColumnKeys,
     table: _core.Table | None = None,
 ) -> _core.Source:
     """The roles that are given by naming a column of `table`, or of some files."""
@@ -92,7 +93,7 @@ def make_source(
         return str(position + table.is_sparse)  # As in LibSVM, the label comes first.
 
     def spell_all(keys: Any) -> list[str]:
-        return [spell(key) for key in ([keys] if is_key(keys) else keys)]
+        return [] if keys is None else list(map(spell, [keys] if is_key(keys) else keys))
 
     source = _core.Source()
     for role, value in roles.items():

@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from muster._columns import is_instance
-from muster._data import ColumnKey, Dataset, StrPath
+from muster._data import ColumnKeys, Dataset, StrPath
 from muster._model import Floats, Model, as_model
 from muster._ranks import group_of
 from muster._train import Callback, train
@@ -152,7 +152,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             replace(
                 one,
                 data=self._checked(one.data, reset=i == 0, may_be_empty=bool(distributed)),
-                label=column_or_1d(one.label, warn=True),
+                label=column_or_1d(np.asarray(one.label), warn=True),
             )
             for i, one in enumerate(sets)
         ]
@@ -193,7 +193,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         *,
         init_score: Any = None,
         eval_set: Iterable[Any] | None = None,
-        categorical_feature: Iterable[ColumnKey] = (),
+        categorical_feature: ColumnKeys = None,
         init_model: Model | StrPath | None = None,
         callback: Callback | None = None,
         distributed: bool | Group = False,
@@ -231,7 +231,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         *,
         init_score: Any = None,
         eval_set: Iterable[Any] | None = None,
-        categorical_feature: Iterable[ColumnKey] = (),
+        categorical_feature: ColumnKeys = None,
         init_model: Model | StrPath | None = None,
         callback: Callback | None = None,
         distributed: bool | Group = False,
@@ -277,6 +277,10 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return scores[:, 1] - scores[:, 0] if scores.shape[1:] == (2,) else scores
 
     def _class_params(self, classes: npt.NDArray[Any]) -> dict[str, Any]:
+        if self.objective not in (None, "binary", "multiclass"):
+            raise ValueError(
+                f"a classifier's objective is binary or multiclass: {self.objective!r}"
+            )
         params: dict[str, Any] = {
             "objective": self.objective or ("binary" if len(classes) == 2 else "multiclass")
         }
@@ -308,7 +312,7 @@ class Ranker(_Estimator):
         init_score: Any = None,
         eval_set: Iterable[Any] | None = None,
         eval_group: Iterable[Any] | None = None,
-        categorical_feature: Iterable[ColumnKey] = (),
+        categorical_feature: ColumnKeys = None,
         init_model: Model | StrPath | None = None,
         callback: Callback | None = None,
         distributed: bool | Group = False,

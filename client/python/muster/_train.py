@@ -6,7 +6,7 @@ from typing import Any
 
 from muster import _core
 from muster._data import (
-    ColumnKey,
+    ColumnKeys,
     Dataset,
     Params,
     StrPath,
@@ -31,8 +31,8 @@ def train(
     weight: Any = None,
     query: Any = None,
     init_score: Any = None,
-    categorical: ColumnKey | Iterable[ColumnKey] = (),
-    ignore: ColumnKey | Iterable[ColumnKey] = (),
+    categorical: ColumnKeys = None,
+    ignore: ColumnKeys = None,
     valid: Any = None,
     init_model: Model | StrPath | None = None,
     callback: Callback | None = None,
