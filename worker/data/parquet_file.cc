@@ -8,6 +8,7 @@
 
 #include "common/status.h"
 #include "worker/data/arrow_file.h"
+#include "worker/data/columns.h"
 #include "worker/data/parquet_column.h"
 
 namespace muster {
@@ -37,7 +38,7 @@ class ParquetFile final : public TableFile {
     header_ = {.has_names = true, .format = "Parquet"};
     for (int i = 0; i < schema.group_node()->field_count(); ++i) {
       const parquet::schema::Node& field = *schema.group_node()->field(i);
-      header_.names.push_back(field.name().starts_with("__index_level_") ? "" : field.name());
+      header_.names.push_back(IsFrameIndex(field.name()) ? "" : field.name());
       leaves_.push_back(field.is_group() || field.is_repeated() ? -1 : schema.ColumnIndex(field));
     }
     int64_t first_line = 1;
