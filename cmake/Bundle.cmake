@@ -5,7 +5,7 @@ function(bundle_libraries program library_folder licence_folder)
   # The C and C++ runtimes are the host's, since its CUDA driver and its NCCL load them too.
   file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${program}" RESOLVED_DEPENDENCIES_VAR libraries
     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\\+\\+)\\.so"
-    POST_EXCLUDE_REGEXES "/pyarrow/")
+    POST_EXCLUDE_REGEXES "/muster/lib(arrow|parquet)")
   set(patterns)
   foreach(library IN LISTS libraries)
     cmake_path(GET library FILENAME name)

@@ -55,13 +55,23 @@ install(DIRECTORY proto DESTINATION ${CMAKE_INSTALL_DATADIR}/muster COMPONENT co
 set(private_libraries ${CMAKE_INSTALL_LIBDIR}/muster)
 set(licences ${CMAKE_INSTALL_DATADIR}/muster/licenses)
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(muster PROPERTIES INSTALL_RPATH $ORIGIN/${to_libraries}/muster)
+set_property(TARGET muster APPEND PROPERTY INSTALL_RPATH $ORIGIN/${to_libraries}/muster)
+# A path that installing rewrites is padded with an empty entry, which means the current folder.
+set_target_properties(muster muster_shared PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 # An RPATH serves the libraries' own libraries too, which a RUNPATH does not.
 target_link_options(muster PRIVATE LINKER:--disable-new-dtags)
 if(MUSTER_WHEEL_LIBRARIES)
   # They go with the command, which must outlast the checkout.
   install(FILES ${MUSTER_WHEEL_LIBRARIES} DESTINATION ${private_libraries} COMPONENT command)
   install(DIRECTORY ${MUSTER_WHEEL_LICENCES}/ DESTINATION ${licences}/arrow COMPONENT command)
+  set(links ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${to_libraries}/muster)
+  file(MAKE_DIRECTORY ${links})
+  foreach(library IN LISTS MUSTER_WHEEL_LIBRARIES)
+    cmake_path(GET library FILENAME name)
+    file(CREATE_LINK ${library} ${links}/${name} SYMBOLIC)
+  endforeach()
+else()
+  set_target_properties(muster PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 install(CODE "
   include(\"${CMAKE_CURRENT_LIST_DIR}/Bundle.cmake\")

@@ -105,6 +105,13 @@ arrow::Result<int64_t> Get(const Object& object, int64_t offset, std::span<char>
   return file->ReadAt(offset, std::ssize(bytes), bytes.data());
 }
 
+void KeepForEver(std::shared_ptr<arrow::io::OutputStream> stream) {
+  static auto& kept = *new std::vector<std::shared_ptr<arrow::io::OutputStream>>;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  kept.push_back(std::move(stream));
+}
+
 }  // namespace
 
 absl::StatusOr<Object> Describe(const std::string& path) {
@@ -153,10 +160,7 @@ Upload::~Upload() {
   std::ignore = stream_->Flush();  // A part that arrived later would be kept, and billed.
   if (stream_->Abort().ok()) return;
   // Arrow completes an open stream that is destroyed, which would replace the object with a stump.
-  static auto& abandoned = *new std::vector<std::shared_ptr<arrow::io::OutputStream>>;
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
-  abandoned.push_back(std::move(stream_));
+  KeepForEver(std::move(stream_));
 }
 
 absl::Status Upload::Append(std::string_view bytes) {
