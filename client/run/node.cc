@@ -3,6 +3,8 @@
 #include <thread>
 #include <utility>
 
+#include <absl/strings/match.h>
+
 #include "client/run/keeper.h"
 #include "client/run/variables.h"
 #include "common/log.h"
@@ -102,6 +104,8 @@ absl::Status Node::StopRequest() {
   return stop_request_;
 }
 
+std::string Node::OwnFailure() const { return processes_->outcome().value_or(Outcome()).failure; }
+
 absl::Status Node::Attend() {
   MemberOptions member = options_.member;
   member.incarnation = RandomId();
@@ -120,7 +124,8 @@ absl::Status Node::Attend() {
     if (!AllowsRestart(end) || !StopRequest().ok()) return end;
     if (processes_ && end.code() == kProcessFailed) failure_ = std::string(end.message());
     if (processes_ && !keep_until_) {
-      Log("stopping the processes: %s", end.message());
+      const bool logged = !OwnFailure().empty() && absl::EndsWith(end.message(), OwnFailure());
+      if (!logged) Log("stopping the processes: %s", end.message());
       MUSTER_RETURN_IF_ERROR(StopProcesses());
     }
     epoch_->End(end);
@@ -186,7 +191,7 @@ absl::StatusOr<v1::NodeOffer> Node::MakeOffer() {
   MUSTER_ASSIGN_OR_RETURN(const std::string address, session_->LocalAddress());
   MUSTER_ASSIGN_OR_RETURN(master_port_, ReservePort(address));
   MUSTER_ASSIGN_OR_RETURN(lifeline_, OfferLifeline(address));
-  if (processes_ && failure_.empty()) failure_ = processes_->outcome().value_or(Outcome()).failure;
+  if (processes_ && failure_.empty()) failure_ = OwnFailure();
   v1::NodeOffer own;
   own.set_processes(options_.per_node);
   own.set_address(address);

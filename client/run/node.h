@@ -51,6 +51,8 @@ class Node {
   absl::Status Conclude(const std::string& failure);
   absl::StatusOr<int64_t> AddToFinished(int nodes);
   void Depart(const absl::Status& reason);
+  // Of the present processes, or empty.
+  std::string OwnFailure() const;
   // Not OK once a signal has asked to stop.
   absl::Status StopRequest();
 

@@ -17,6 +17,18 @@ namespace {
 // Freeing much memory takes seconds, and a process that is stuck in a driver never ends.
 constexpr std::chrono::seconds kDyingTime(60);
 
+// A rank that fails often closes its connections well before it exits, and its peers can be
+// quicker. So one that only complains of a peer lets this much time pass before it is the cause.
+constexpr std::chrono::seconds kCulpritTime(3);
+
+bool BlamesPeer(const std::string& last_line) {
+  // The words of the kernel and Gloo, of NCCL, and of Muster's library.
+  constexpr const char* kComplaints[] = {" by peer", "remote process exited",
+                                         "lost the connection to rank", ") was lost: "};
+  return std::ranges::any_of(
+      kComplaints, [&](const char* words) { return last_line.find(words) != last_line.npos; });
+}
+
 // Returns one end, and sets the other.
 absl::StatusOr<FileDescriptor> MakeSocketPair(int type, FileDescriptor& other) {
   int ends[2];
@@ -113,12 +125,15 @@ void RankProcesses::Watch(Rank& rank) {
 }
 
 void RankProcesses::NoteExit(Rank& rank, pid_t pid, const ProcessExit& exit) {
-  const std::lock_guard lock(mutex_);
-  if (outcome_ || kill_time_) return;
-  if (exit.code != 0 || exit.signal != 0) {
+  const bool failed = exit.code != 0 || exit.signal != 0;
+  const std::string last_line = failed && rank.errors ? rank.errors->LastLine() : "";
+  const auto settled = [this] { return outcome_ || kill_time_; };
+  std::unique_lock lock(mutex_);
+  if (BlamesPeer(last_line)) changed_.wait_for(lock, kCulpritTime, settled);
+  if (settled()) return;
+  if (failed) {
     std::string failure =
         absl::StrFormat("%s (pid %d) %s", NameOf(rank.number), pid, exit.Describe());
-    const std::string last_line = rank.errors ? rank.errors->LastLine() : "";
     if (!last_line.empty()) failure += ", having written: " + Printable(last_line);
     outcome_ = {.failure = std::move(failure), .exit = exit};
   } else if (--unfinished_ == 0) {
@@ -149,6 +164,7 @@ void RankProcesses::BeginStop(int signal, Duration grace) {
   std::unique_lock lock(mutex_);
   if (kill_time_) return;
   kill_time_ = Now() + grace;
+  changed_.notify_all();
   lock.unlock();
   Signal(signal);
 }

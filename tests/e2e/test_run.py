@@ -158,6 +158,12 @@ def test_every_node_names_the_first_failure(empty_cluster):
     assert len(nodes.starts()) == 4
 
 
+def test_a_complaint_about_a_peer_gives_way_to_that_peers_own_failure(muster):
+    script = "[ $RANK = 1 ] && sleep 0.3 || echo Connection closed by peer >&2; exit 1"
+    result = run_alone(muster, script, "--per-node", 2, status=1)
+    assert "rank 1 (pid" in result.stderr.splitlines()[-1]
+
+
 @pytest.mark.parametrize(("allowed", "status"), [(1, 1), (2, 0)])
 def test_failures_restart_all_nodes_up_to_the_limit(empty_cluster, allowed, status):
     # Rank 0 has long succeeded when rank 1 fails.

@@ -7,7 +7,7 @@ import threading
 
 import numpy as np
 import pytest
-from harness import REPOSITORY
+from harness import REPOSITORY, Cluster
 from ranks import run_ranks, start_rank
 
 from muster import Error, dist
@@ -150,6 +150,17 @@ def groups_and_objects(world):
 @pytest.mark.parametrize("body", [collectives, groups_and_objects])
 def test_under_the_launcher(muster, body):
     run_ranks(muster, body, 4)
+
+
+def test_ranks_get_the_launchers_credentials(muster):
+    muster.run("credentials", "keys")
+    server = "--tokens=keys/tokens", "--tls-cert=keys/coordinator.crt", "--client-ca=keys/ca.crt"
+    cluster = Cluster(muster)
+    cluster.start_coordinator(*server, "--tls-key=keys/coordinator.key")
+    client = "--token-file=keys/member.token", "--tls-ca=keys/ca.crt", "--tls-key=keys/client.key"
+    script = "import os, muster; os.chdir('/'); print(muster.dist.init().size)"
+    options = *cluster.option, *client, "--tls-cert=keys/client.crt", "--per-node=2", "--no-prefix"
+    assert muster.run("run", *options, "--", sys.executable, "-c", script).stdout.count("2") == 2
 
 
 def survive_a_loss(world):

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import pytest
 from harness import MUSTER, REPOSITORY
-from ranks import run_ranks
+from ranks import run_ranks, start_rank
 
 from muster import dist
 
@@ -92,6 +92,26 @@ def test_the_coordinator_assigns_ranks(empty_cluster):
     ranks = [muster.start_program(*command, env={"MUSTER_HOST": h}) for h in ("n10", "n9")]
     lines = [muster.finish(rank).stdout.splitlines()[-1] for rank in ranks]
     assert lines == ["rank 1 of 2: 3", "rank 0 of 2: 3"]
+
+
+def regroup(_):
+    import muster.torch  # noqa: F401
+
+    torch.distributed.init_process_group("gloo", "muster://?min_size=2", world_size=3)
+    dist.barrier()
+    if torch.distributed.get_rank() == 0:
+        os._exit(9)
+    with pytest.raises(RuntimeError, match="by peer"):
+        torch.distributed.all_reduce(torch.ones(1))
+    torch.distributed.destroy_process_group()
+    torch.distributed.init_process_group("gloo", "muster://?min_size=2", world_size=3)
+    torch.distributed.all_reduce(total := torch.ones(1))
+    assert total == 2
+
+
+def test_survivors_form_a_new_process_group(empty_cluster):
+    ranks = [start_rank(empty_cluster, regroup, size=3, min_size=2) for _ in range(3)]
+    assert sorted(rank.wait(60) for rank in ranks) == [0, 0, 9]
 
 
 def test_the_variables_are_torchruns(muster):

@@ -103,9 +103,7 @@ def rendezvous(url: str, timeout: timedelta | None = None) -> tuple[Store, int, 
 
     if dist.is_initialized():
         world = dist.get_world()
-        try:
-            world.check()
-        except muster.Error:
+        if _needs_next_epoch(world, elastic=min_size is not None):
             world.rejoin()
     else:
         seconds = timeout.total_seconds() if timeout else None
@@ -120,5 +118,18 @@ def rendezvous(url: str, timeout: timedelta | None = None) -> tuple[Store, int, 
             "call muster.dist.shutdown() to leave that"
         )
     # PyTorch uses the same keys again after destroy_process_group.
-    generation = world.store.add(f"torch-generation/{world.rank}", 1)
+    generation = world.store.add(_generation_key(world), 1)
     return Store(world, f"torch-{generation}/"), world.rank, world.size
+
+
+def _generation_key(world: dist.World) -> str:
+    return f"torch-generation/{world.rank}"
+
+
+def _needs_next_epoch(world: dist.World, elastic: bool) -> bool:
+    try:
+        used = world.store.try_get(_generation_key(world)) is not None
+    except muster.Error:
+        return True
+    # PyTorch notices a loss long before the coordinator can be sure of it.
+    return elastic and used
