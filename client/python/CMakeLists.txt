@@ -1,7 +1,7 @@
 # The Python package. A build leaves it importable from build/python; a wheel holds what the
 # component `python` installs.
 
-find_package(Python 3.10 REQUIRED
+find_package(Python 3.11 REQUIRED
   COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)

@@ -1,11 +1,9 @@
 """Estimators for scikit-learn, with the parameters of LightGBM's."""
 
-from __future__ import annotations
-
 import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self
 
 import numpy as np
 import numpy.typing as npt
@@ -20,8 +18,6 @@ from muster._model import Floats, Model, as_model
 from muster._ranks import group_of
 from muster._train import Callback, train
 from muster.dist import Group, all_gather_object
-
-Self = TypeVar("Self", bound="_Estimator")
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -79,7 +75,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """The named parameters, and any others that were given."""
         return {**super().get_params(deep), **getattr(self, "_more", {})}
 
-    def set_params(self: Self, **params: Any) -> Self:
+    def set_params(self, **params: Any) -> Self:
         """Sets any of LightGBM's parameters. `fit` checks them."""
         named = self._get_param_names()
         if more := {name: params.pop(name) for name in list(params) if name not in named}:
@@ -197,7 +193,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         init_model: Model | StrPath | None = None,
         callback: Callback | None = None,
         distributed: bool | Group = False,
-    ) -> Regressor:
+    ) -> Self:
         """Trains as `muster.train` does. `eval_set` is a list of pairs (X, y) or of `Dataset`s."""
         rows = Dataset(X, y, _beside(sample_weight), init_score=init_score)
         self.model_ = self._train(
@@ -235,7 +231,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         init_model: Model | StrPath | None = None,
         callback: Callback | None = None,
         distributed: bool | Group = False,
-    ) -> Classifier:
+    ) -> Self:
         """Trains as `muster.train` does. `eval_set` is a list of pairs (X, y) or of `Dataset`s."""
         rows = Dataset(X, y, _beside(sample_weight), init_score=init_score)
         sets = self._datasets(rows, eval_set, distributed)
@@ -316,7 +312,7 @@ class Ranker(_Estimator):
         init_model: Model | StrPath | None = None,
         callback: Callback | None = None,
         distributed: bool | Group = False,
-    ) -> Ranker:
+    ) -> Self:
         """Trains as `muster.train` does, on relevances that are whole numbers from 0 to 30.
 
         Args:
