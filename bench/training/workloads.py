@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.datasets import dump_svmlight_file
-from sklearn.metrics import log_loss, ndcg_score, roc_auc_score
+from sklearn.metrics import ndcg_score, roc_auc_score
 
 Array = NDArray[Any]
 Random = np.random.Generator
@@ -24,19 +26,35 @@ class Table:
     features: Any  # An array, or a CSR matrix.
     labels: Array
 
-    def write(self, folder: Path, ranking: bool = False) -> Path:
-        """CSV with the label first and about 11 bytes a number, or LibSVM if sparse."""
-        if scipy.sparse.issparse(self.features):
-            path = folder / "train.svm"
+    def write(self, folder: Path, ranking: bool = False, kind: str = "") -> Path:
+        """Writes the label first. By default as CSV, about 11 bytes a number; LibSVM if sparse."""
+        kind = kind or ("svm" if scipy.sparse.issparse(self.features) else "csv")
+        path = folder / f"train.{kind}"
+        if kind == "svm":
             dump_svmlight_file(self.features, self.labels, str(path))
-            return path
-        path = folder / "train.csv"
-        columns = {f"x{i}": column for i, column in enumerate(self.features.T)}
-        plain = pyarrow.csv.WriteOptions(quoting_header="none")  # LightGBM refuses quoted names.
-        pyarrow.csv.write_csv(pa.table({"label": self.labels, **columns}), path, plain)
+        elif kind == "parquet":
+            write_parquet(self, path)
+        else:
+            plain = pyarrow.csv.WriteOptions(quoting_header="none")  # LightGBM refuses quotes.
+            with pa.output_stream(path) as stream:  # Compresses, if the name says so.
+                pyarrow.csv.write_csv(self.arrow(slice(None)), stream, plain)
         if ranking:
             Path(f"{path}.query").write_text(f"{QUERY_ROWS}\n" * (len(self.labels) // QUERY_ROWS))
         return path
+
+    def arrow(self, rows: slice) -> pa.Table:
+        names = ["label", *(f"x{i}" for i in range(self.features.shape[1]))]
+        return pa.table([self.labels[rows], *self.features[rows].T.copy()], names)
+
+
+def write_parquet(table: Table, path: Path) -> Path:
+    """A row group at a time, since a column of a whole row-major table is slow to gather."""
+    step = max(20_000, 2**24 // (table.features.shape[1] + 1))
+    plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    with pyarrow.parquet.ParquetWriter(path, table.arrow(slice(0)).schema, **plain) as writer:
+        for start in range(0, len(table.labels), step):
+            writer.write_table(table.arrow(slice(start, start + step)))
+    return path
 
 
 def signal_of(random: Random, x: Array) -> Array:
@@ -68,9 +86,9 @@ def grades(random: Random, signal: Array) -> Array:
     return np.digitize(signal + random.standard_normal(len(signal)), [0.5, 2, 3.2, 4.5])
 
 
-def multiclass(random: Random, rows: int, features: int) -> Table:
+def multiclass(random: Random, rows: int, features: int, classes: int = 7) -> Table:
     x = random.standard_normal((rows, features), dtype=np.float32)
-    scores = np.stack([signal_of(random, x) for _ in range(7)], axis=1)
+    scores = np.stack([signal_of(random, x) for _ in range(classes)], axis=1)
     return Table(x, (scores + random.gumbel(size=scores.shape)).argmax(axis=1))
 
 
@@ -82,6 +100,14 @@ def categorical(random: Random, rows: int, features: int) -> Table:
         weights = 1 / np.arange(1, count + 1)
         codes = random.choice(count, rows, p=weights / weights.sum())
         x[:, column], hidden[:, column] = codes, random.standard_normal(count)[codes]
+    return Table(x, two_classes(random, signal_of(random, hidden)))
+
+
+def integers(random: Random, rows: int, features: int) -> Table:
+    """Flags, ratings and small counts: each column has from 2 to 16 values."""
+    hidden = random.standard_normal((rows, features), dtype=np.float32)
+    levels = np.resize(np.float32([2, 3, 5, 8, 16]), features)
+    x = np.clip(np.floor((hidden + 2) / 4 * levels), 0, levels - 1)
     return Table(x, two_classes(random, signal_of(random, hidden)))
 
 
@@ -101,12 +127,17 @@ def ndcg(labels: Array, scores: Array) -> float:
     return float(ndcg_score(gains, scores.reshape(-1, QUERY_ROWS), k=10))
 
 
+def log_loss(labels: Array, probabilities: Array) -> float:
+    return float(-np.log(probabilities[np.arange(len(labels)), labels]).mean())
+
+
 METRICS: dict[str, tuple[str, Callable[[Array, Array], float]]] = {
     "binary": ("AUC", roc_auc_score),
     "multiclass": ("log loss", log_loss),
     "regression_l1": ("MAE", lambda labels, values: float(np.abs(labels - values).mean())),
     "lambdarank": ("NDCG@10", ndcg),
 }
+LOSSES = {"log loss", "MAE"}  # Of the other metrics, more is better.
 
 
 @dataclass(frozen=True)
@@ -115,6 +146,7 @@ class Workload:
     rows: int
     features: int
     params: dict[str, Any] = field(default_factory=dict)  # By LightGBM's names.
+    title: str = ""
 
     def tables(self, seed: int) -> tuple[Table, Table]:
         """One to train on and one to test on."""
@@ -127,19 +159,31 @@ class Workload:
         )
 
 
-SAMPLING = {"bagging_fraction": 0.7, "bagging_freq": 1, "feature_fraction": 0.7}
-CATEGORIES = {"categorical_feature": ",".join(map(str, range(2 * len(CATEGORY_COUNTS))))}
+def boosting(rounds: int, leaves: int = 63, **others: Any) -> dict[str, Any]:
+    return {"num_iterations": rounds, "num_leaves": leaves, **others}
+
+
+BINARY = dense(two_classes)
+SAMPLED = boosting(100, bagging_fraction=0.7, bagging_freq=1, feature_fraction=0.7)
+CATEGORIES = boosting(50, categorical_feature=",".join(map(str, range(2 * len(CATEGORY_COUNTS)))))
+CLASSES = boosting(15, objective="multiclass", num_class=20)
+RANKING = boosting(100, objective="lambdarank")
+L1 = boosting(100, objective="regression_l1")
+# A workload that names a metric is scored on the test rows after every round.
 WORKLOADS = {
-    "dense": Workload(dense(two_classes), 1_000_000, 28, {"num_leaves": 255}),
-    "small": Workload(dense(two_classes), 5_000, 20, {"num_leaves": 31}),
-    "wide": Workload(dense(two_classes), 50_000, 500, {"num_iterations": 30}),
-    "sampled": Workload(dense(two_classes), 500_000, 28, SAMPLING),
-    "l1": Workload(dense(heavy_tailed), 500_000, 28, {"objective": "regression_l1"}),
-    "categorical": Workload(categorical, 500_000, 28, CATEGORIES),
-    "sparse": Workload(sparse, 50_000, 20_000, {"num_iterations": 30}),
-    "multiclass": Workload(
-        multiclass, 200_000, 54, {"objective": "multiclass", "num_class": 7, "num_iterations": 20}
-    ),
-    "ranking": Workload(dense(grades), 200_000, 50, {"objective": "lambdarank"}),
+    "small": Workload(BINARY, 5_000, 20, boosting(100, 31), "Small"),
+    "shallow": Workload(BINARY, 1_000_000, 28, boosting(50, 31), "31 leaves"),
+    "dense": Workload(BINARY, 1_000_000, 28, boosting(50, 255), "255 leaves"),
+    "tall": Workload(BINARY, 10_000_000, 28, boosting(15, 255), "Tall"),
+    "wide": Workload(BINARY, 50_000, 2_000, boosting(15), "Wide"),
+    "sparse": Workload(sparse, 50_000, 20_000, boosting(20), "Sparse, 1% filled"),
+    "categorical": Workload(categorical, 500_000, 28, CATEGORIES, "Up to 5,000 categories"),
+    "integers": Workload(integers, 500_000, 28, boosting(100), "Integers of 2 to 16 values"),
+    "multiclass": Workload(partial(multiclass, classes=20), 200_000, 54, CLASSES, "20 classes"),
+    "ranking": Workload(dense(grades), 200_000, 50, RANKING, "Ranking"),
+    "l1": Workload(dense(heavy_tailed), 500_000, 28, L1, "L1"),
+    "sampled": Workload(BINARY, 500_000, 28, SAMPLED, "70% of rows and columns"),
+    "validated": Workload(BINARY, 500_000, 28, boosting(100, metric="auc"), "AUC every round"),
+    "long": Workload(BINARY, 100_000, 28, boosting(1000), "1,000 rounds"),
 }
 DEFAULT_PARAMS: dict[str, Any] = {"objective": "binary", "num_leaves": 63, "num_iterations": 100}
