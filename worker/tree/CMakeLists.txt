@@ -5,6 +5,8 @@ muster_library(muster_params
 muster_library(muster_tree
   SOURCES
     binned_tree.cc
+    cpu/byte_tiles.cc
+    cpu/category_search.cc
     cpu/cpu_kernels.cc
     cpu/cpu_scored_rows.cc
     cpu/gradients.cc
@@ -29,7 +31,6 @@ muster_library(muster_tree
     eval/evaluated_set.cc
     eval/exact_sum.cc
     eval/validation.cc
-    feature_tiles.cc
     fixed_point.cc
     grow/grower.cc
     grow/histogram_pool.cc
@@ -38,6 +39,7 @@ muster_library(muster_tree
     grow/split_tree.cc
     histogram_layout.cc
     label_summary.cc
+    list_tiles.cc
     ranking.cc
     train.cc
   PUBLIC muster_common muster_params
@@ -46,6 +48,7 @@ muster_library(muster_tree
 # None of these changes a result: they let the compiler vectorise comparisons and running sums.
 if(NOT MUSTER_SANITIZE)
   set_source_files_properties(
+    cpu/category_search.cc cpu/residual_counter.cc
     cpu/gradients.cc cpu/histogram_builder.cc cpu/list_histogram.cc cpu/row_partition.cc
     cpu/split_range.cc cpu/split_search.cc cpu/tile_histogram.cc
     PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")

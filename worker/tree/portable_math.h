@@ -78,6 +78,12 @@ MUSTER_HOST_DEVICE double Log2(double x) { return Log(x) / (kLn2High + kLn2Low);
 
 MUSTER_HOST_DEVICE double Logistic(double x) { return 1 / (1 + Exp(-x)); }
 
+// An integer that sorts as the value does.
+MUSTER_HOST_DEVICE uint64_t SortKey(double value) {
+  const auto bits = std::bit_cast<uint64_t>(value + 0.0);
+  return bits >> 63 != 0 ? ~bits : bits | uint64_t{1} << 63;
+}
+
 // The last index below `count` at which `holds`, given that it holds up to some point; else 0.
 template <typename Predicate>
 MUSTER_HOST_DEVICE uint32_t LastWhere(uint32_t count, Predicate holds) {

@@ -26,6 +26,12 @@ struct RowValues {
   const PackedSum* packed = nullptr;
   const GradientSum* wide = nullptr;
 
+  RowValues From(size_t row) const {
+    return packed != nullptr ? RowValues{.packed = packed + row} : RowValues{.wide = wide + row};
+  }
+  void Prefetch(size_t row) const {
+    __builtin_prefetch(packed != nullptr ? static_cast<const void*>(packed + row) : wide + row);
+  }
   GradientSum operator[](size_t row) const {
     return packed != nullptr ? Unpack(packed[row]) : wide[row];
   }

@@ -43,8 +43,11 @@ void HistogramBuilder::ChooseFeatures() {
   for (const ByteTiles::Tile& tile : byte_tiles_.tiles()) {
     ChosenTile chosen{.bytes = &tile};
     for (int i = 0; i < tile.width; ++i) {
-      const int feature = byte_tiles_.features()[tile.first + i];
-      if (layout_.slots()[feature].num_bins > 0) chosen.columns.push_back(i);
+      if (std::ranges::any_of(byte_tiles_.columns()[tile.first + i], [&](ByteTiles::Member member) {
+            return layout_.slots()[member.feature].num_bins > 0;
+          })) {
+        chosen.columns.push_back(i);
+      }
     }
     if (!chosen.columns.empty()) tiles_.push_back(chosen);
   }
@@ -159,10 +162,12 @@ void HistogramBuilder::Drain(const Round& round, const Target& target, Scratch& 
   }
   const TileRows source = RowsOf(round, tile);
   for (int i = 0; i < source.width; ++i) {
-    write(byte_tiles_.features()[tile.bytes->first + tile.columns[i]],
-          [&](bool add, std::span<GradientSum> bins) {
-            scratch.histogram.Drain(source, i, add, bins);
-          });
+    for (const ByteTiles::Member member :
+         byte_tiles_.columns()[tile.bytes->first + tile.columns[i]]) {
+      write(member.feature, [&](bool add, std::span<GradientSum> bins) {
+        scratch.histogram.Drain(source.values, i, member, add, bins);
+      });
+    }
   }
 }
 

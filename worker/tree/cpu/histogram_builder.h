@@ -8,12 +8,13 @@
 
 #include <absl/status/statusor.h>
 
+#include "worker/tree/cpu/byte_tiles.h"
 #include "worker/tree/cpu/large_buffer.h"
 #include "worker/tree/cpu/list_histogram.h"
 #include "worker/tree/cpu/row_partition.h"
 #include "worker/tree/cpu/tile_histogram.h"
-#include "worker/tree/feature_tiles.h"
 #include "worker/tree/kernels.h"
+#include "worker/tree/list_tiles.h"
 
 namespace muster {
 
@@ -40,7 +41,7 @@ class HistogramBuilder {
   struct ChosenTile {
     const ByteTiles::Tile* bytes = nullptr;
     const ListTile* list = nullptr;
-    std::vector<uint8_t> columns;  // The chosen features' places in a tile of bytes.
+    std::vector<uint8_t> columns;  // Those of a tile of bytes that have a chosen feature.
   };
   // One node's histograms for one tile.
   struct Target {

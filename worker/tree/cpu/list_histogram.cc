@@ -14,6 +14,7 @@ void ListHistogram::Add(const ListTile& tile, RowValues values, std::span<const 
   for (size_t i = 0; i < rows.size(); ++i) {
     if (i + 2 * kAhead < rows.size()) {
       __builtin_prefetch(starts + rows[i + 2 * kAhead]);
+      values.Prefetch(rows[i + 2 * kAhead]);
       __builtin_prefetch(entries + starts[rows[i + kAhead]]);
     }
     const GradientSum value = values[rows[i]];

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "worker/tree/cpu/gradients.h"
-#include "worker/tree/feature_tiles.h"
 #include "worker/tree/fixed_point.h"
+#include "worker/tree/list_tiles.h"
 
 namespace muster {
 

@@ -1,10 +1,18 @@
 #include "worker/tree/cpu/residual_counter.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "worker/tree/cpu/parallel.h"
 
 namespace muster {
+
+void ResidualCounter::Measure(const double* labels, const double* scores, RowValues values,
+                              std::span<Residual> out) {
+  for (size_t row = 0; row < out.size(); ++row) {
+    out[row] = {values[row].hessian, ResidualKey(labels[row], scores[row])};
+  }
+}
 
 void ResidualCounter::Collect(const RowPartition& partition, std::span<const LeafPart> parts,
                               size_t leaves, const double* labels, const double* scores,
@@ -19,22 +27,24 @@ void ResidualCounter::Collect(const RowPartition& partition, std::span<const Lea
   }
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   if (residuals_.size() < starts.back()) residuals_.resize(starts.back());
+  segments_.resize(ThreadCount());
   by_leaf_.clear();
   for (size_t leaf = 0; leaf < leaves; ++leaf) {
     by_leaf_.emplace_back(residuals_.data() + starts[leaf * segments],
                           residuals_.data() + starts[(leaf + 1) * segments]);
   }
 
-  ParallelFor(segments, [&](int64_t segment, int /*thread*/) {
+  ParallelFor(segments, [&](int64_t segment, int thread) {
+    // The segment is read in order, and then gathered from the cache.
     const int64_t first = partition.first_row(segment);
+    std::vector<Residual>& in_order = segments_[thread];
+    in_order.resize(partition.SegmentSize(segment));
+    Measure(labels + first, scores + first, values.From(first), in_order);
     for (const LeafPart& part : parts) {
       const auto rows = partition.rows(part.node, segment);
       size_t& start = starts[part.leaf * segments + segment];
       Residual* out = residuals_.data() + start;
-      for (const uint16_t offset : rows) {
-        const int64_t row = first + offset;
-        *out++ = {values[row].hessian, ResidualKey(labels[row], scores[row])};
-      }
+      for (const uint16_t row : rows) *out++ = in_order[row];
       start += rows.size();
     }
   });
@@ -55,6 +65,11 @@ void ResidualCounter::Count(std::span<const KeyPrefixes> leaves, int bytes_known
       residuals = residuals.first(kept);
     }
     KeyCounts& out = counts[leaf] = {};
+    if (bytes_known == 0) {  // Every row matches both.
+      for (const auto [weight, key] : residuals) out.weights[0][NextKeyByte(key, 0)] += weight;
+      std::ranges::copy(out.weights[0], out.weights[1]);
+      return;
+    }
     for (const auto [weight, key] : residuals) {
       for (int which = 0; which < 2; ++which) {
         out.weights[which][NextKeyByte(key, bytes_known)] +=

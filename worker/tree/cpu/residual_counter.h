@@ -24,6 +24,10 @@ class ResidualCounter {
     uint32_t key;
   };
 
+  static void Measure(const double* labels, const double* scores, RowValues values,
+                      std::span<Residual> out);
+
+  std::vector<std::vector<Residual>> segments_;  // A thread's room for one.
   std::vector<Residual> residuals_;
   std::vector<std::span<Residual>> by_leaf_;
 };

@@ -33,6 +33,7 @@ class RowPartition {
 
   int segments() const { return segments_; }
   int64_t first_row(int segment) const { return segment * segment_rows_; }
+  uint32_t SegmentSize(int segment) const;
   // The rows of a node that has not been split, counted from first_row(segment).
   std::span<const uint16_t> rows(int node, int segment) const {
     const Range range = ranges_[segment][node];
@@ -52,7 +53,6 @@ class RowPartition {
     std::vector<uint8_t> listed;      // By bin. All zero between splits.
   };
 
-  uint32_t SegmentSize(int segment) const;
   const uint8_t* Mark(const RowSplit& split, int segment, Marks& marks) const;
 
   const Shard& shard_;

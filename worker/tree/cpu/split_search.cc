@@ -15,25 +15,28 @@ namespace {
 
 constexpr size_t kTaskBins = 32 * kByteBins;
 
-// Most features cannot beat the best so far even with no limit on a leaf and no L1 penalty,
+// Most features cannot beat the best so far even with looser limits on a leaf and no L1 penalty,
 // and that takes a quarter of the time to show. It works in fixed-point units, which doubles hold
 // exactly on a narrow scale.
 class Screen {
  public:
   Screen(const SplitParams& params, const FixedPointScale& scale)
       : usable_(scale.narrow),
+        min_rows_(params.min_data_in_leaf),
         l2_(params.lambda_l2 * scale.hessian),
         score_to_units_(scale.gradient * scale.gradient / scale.hessian * (1 - 0x1p-40)) {}
 
   // False only if no split of the feature scores more than `score`.
   [[gnu::always_inline]] bool MayBeat(double score, const GradientSum* sums,
-                                      const FeatureSlot& slot) const {
+                                      const FeatureSlot& slot, double units_per_row) const {
+    if (!usable_) return true;
     const GradientSum node = sums[slot.num_bins - 1];
     const GradientSum missing = node - sums[slot.value_bins - 1];
-    if (!usable_ || score == 0) return true;
+    // RowEstimate rounds each bin, which can give a side half a row for each.
+    const double least_hessian = (min_rows_ - 0.501 * slot.num_bins) * units_per_row;
     const std::span values(sums, slot.value_bins);
-    return MayBeat(score, values, node, {}) ||
-           (missing != GradientSum{} && MayBeat(score, values, node, missing));
+    return MayBeat(score, values, node, {}, least_hessian) ||
+           (missing != GradientSum{} && MayBeat(score, values, node, missing, least_hessian));
   }
 
  private:
@@ -43,7 +46,8 @@ class Screen {
   }
 
   [[gnu::always_inline]] bool MayBeat(double score, std::span<const GradientSum> sums,
-                                      GradientSum node, GradientSum also_left) const {
+                                      GradientSum node, GradientSum also_left,
+                                      double least_hessian) const {
     const double target = score * score_to_units_;
     const double gradient = Convert(node.gradient);
     const double hessian = Convert(node.hessian);
@@ -54,12 +58,15 @@ class Screen {
       const double right = gradient - left;
       const double a = left_hessian + l2_;
       const double b = (hessian - left_hessian) + l2_;
-      signs |= std::bit_cast<int64_t>(target * a * b - (left * left * b + right * right * a));
+      const double slack = target * a * b - (left * left * b + right * right * a);
+      const double lighter = std::min(left_hessian, hessian - left_hessian);
+      signs |= std::bit_cast<int64_t>(slack) & ~std::bit_cast<int64_t>(lighter - least_hessian);
     }
     return signs < 0;
   }
 
   bool usable_;
+  double min_rows_;
   double l2_;
   double score_to_units_;
 };
@@ -144,6 +151,7 @@ MUSTER_VECTORIZED SplitRecord SearchFeatures(const SearchJob& job,
                                              std::span<const FeatureSlot> slots,
                                              const LeafFormulas& formulas, const Screen& screen) {
   const int64_t node_rows = RowCountOf(job.histogram);
+  const double per_row = 1 / ToDouble(node_rows);
   SplitRecord best;
   for (const FeatureSlot& slot : slots) {
     const GradientSum* sums = CompleteHistogram(job, slot);
@@ -151,7 +159,8 @@ MUSTER_VECTORIZED SplitRecord SearchFeatures(const SearchJob& job,
     if (slot.is_categorical()) {
       const SplitRecord split = BestCategorySplit({slot, sums, node_rows, formulas});
       if (split.score > best.score) best = split;
-    } else if (screen.MayBeat(best.score, sums, slot)) {
+    } else if (screen.MayBeat(best.score, sums, slot,
+                              ToDouble(sums[slot.num_bins - 1].hessian) * per_row)) {
       SearchNumeric(slot, sums, node_rows, formulas, best);
     }
   }
@@ -190,9 +199,7 @@ void SearchSplits(std::span<const SearchJob> jobs, const HistogramLayout& layout
     if (!winner.groups_categories()) continue;
     const FeatureSlot& slot = layout.slots()[winner.feature];
     const GradientSum* block = jobs[i].histogram;
-    uint16_t bins[kMaxLeftCategories];
-    OrderCategories({slot, block + slot.offset, RowCountOf(block), formulas}, winner.kind, bins);
-    std::copy_n(bins, winner.bin, best[i].left_bins);
+    best[i] = ChooseCategories({slot, block + slot.offset, RowCountOf(block), formulas}, winner);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <numeric>
 #include <type_traits>
 #include <utility>
 
@@ -76,6 +77,32 @@ MUSTER_VECTORIZED void DrainPacked(PackedSum* bins, bool add, std::span<Gradient
   }
 }
 
+void DrainWide(GradientSum* bins, bool add, std::span<GradientSum> out) {
+  GradientSum running{};
+  for (size_t b = 0; b < out.size(); ++b) {
+    running = running + std::exchange(bins[b], {});
+    out[b] = add ? out[b] + running : running;
+  }
+}
+
+// Sums a column's bins over its later members into `own`, padded with zeros to whole vectors, and
+// over this member in place.
+template <typename Sum>
+void TakeOut(ByteTiles::Member member, Sum* shared, Sum* own) {
+  std::fill_n(own + (member.num_bins - 1) / 8 * 8, 8, Sum{});
+  own[0] = std::accumulate(shared, shared + member.unit, Sum{});
+  for (int bin = 1; bin < member.num_bins; ++bin) {
+    Sum* __restrict run = shared + bin * member.unit;
+    Sum sum{};
+    for (int i = 0; i < member.unit; ++i) {
+      sum = sum + run[i];
+      shared[i] = shared[i] + std::exchange(run[i], {});
+    }
+    own[bin] = sum;
+  }
+  if (member.unit == 1) shared[0] = {};
+}
+
 }  // namespace
 
 size_t TileHistogram::Add(const TileRows& tile, std::span<const uint32_t> rows) {
@@ -86,18 +113,22 @@ size_t TileHistogram::Add(const TileRows& tile, std::span<const uint32_t> rows) 
                                    reinterpret_cast<WideSum*>(wide_), packed_magnitude_);
 }
 
-void TileHistogram::Drain(const TileRows& tile, int feature, bool add, std::span<GradientSum> out) {
+void TileHistogram::Drain(RowValues values, int column, ByteTiles::Member member, bool add,
+                          std::span<GradientSum> out) {
   Prefetch(out.data() + out.size(), out.size_bytes());  // The next feature.
-  if (tile.values.packed != nullptr) {
-    DrainPacked(packed_ + feature * kFeatureStride, add, out);
+  // Calls drain(bins) with the member's own bins, which it leaves empty.
+  const auto separate = [&]<typename Sum>(Sum* columns, auto drain) {
+    Sum* shared = columns + column * kFeatureStride;
+    if (member.unit == 1 && !out.empty()) return drain(shared);
+    Sum own[kByteBins];
+    TakeOut(member, shared, own);
+    drain(own);
+  };
+  if (values.packed != nullptr) {
+    separate(packed_, [&](PackedSum* bins) { DrainPacked(bins, add, out); });
     packed_magnitude_ = 0;
-    return;
-  }
-  GradientSum* bins = wide_ + feature * kFeatureStride;
-  GradientSum running{};
-  for (size_t b = 0; b < out.size(); ++b) {
-    running = running + std::exchange(bins[b], {});
-    out[b] = add ? out[b] + running : running;
+  } else {
+    separate(wide_, [&](GradientSum* bins) { DrainWide(bins, add, out); });
   }
 }
 

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "worker/data/dataset.h"
+#include "worker/tree/cpu/byte_tiles.h"
 #include "worker/tree/cpu/gradients.h"
 #include "worker/tree/fixed_point.h"
 
@@ -14,13 +15,13 @@ inline constexpr int kMaxTileWidth = 32;
 // The rows that a histogram is built from.
 struct TileRows {
   const uint8_t* bins;
-  int width;               // How many features are wanted.
+  int width;               // How many columns are wanted.
   const uint8_t* columns;  // Their places in a row, or null if they are its first.
   int stride;
   RowValues values;
 };
 
-// One thread's histograms for the features of one tile.
+// One thread's histograms for the columns of one tile.
 class alignas(64) TileHistogram {
  public:
   // Add reads this many row numbers past the last, to fetch their data early.
@@ -32,9 +33,11 @@ class alignas(64) TileHistogram {
   // bin, and has room again once drained.
   size_t Add(const TileRows& tile, std::span<const uint32_t> rows);
 
-  // Writes a feature's running totals over its bins to `out`, or adds them there, and empties it.
-  // Features are drained all together, with no Add between them.
-  void Drain(const TileRows& tile, int feature, bool add, std::span<GradientSum> out);
+  // Writes a member's running totals over its bins to `out`, or adds them there, and takes it out
+  // of its column. `out` is empty for one that is not wanted. All members of all columns are
+  // drained together and in order, with no Add between them.
+  void Drain(RowValues values, int column, ByteTiles::Member member, bool add,
+             std::span<GradientSum> out);
 
  private:
   PackedSum packed_[kMaxTileWidth * kFeatureStride] = {};

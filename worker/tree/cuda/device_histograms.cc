@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "worker/tree/feature_tiles.h"
+#include "worker/tree/list_tiles.h"
 
 namespace muster {
 namespace {

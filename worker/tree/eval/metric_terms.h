@@ -2,7 +2,6 @@
 // are the terms, as LightGBM defines them: one for each row, query or positive row.
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -103,12 +102,6 @@ MUSTER_HOST_DEVICE double Ndcg(int shown, double ideal_gain, LabelAt label_at) {
   double gain = 0;
   for (int i = 0; i < shown; ++i) gain += RelevanceGain(label_at(i)) * PositionDiscount(i);
   return gain / ideal_gain;
-}
-
-// An integer that sorts as the score does.
-MUSTER_HOST_DEVICE uint64_t SortKey(double score) {
-  const auto bits = std::bit_cast<uint64_t>(score + 0.0);
-  return bits >> 63 != 0 ? ~bits : bits | uint64_t{1} << 63;
 }
 
 // For AUC, from the units of the negatives that score less than a positive row, and of those that

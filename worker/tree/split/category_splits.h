@@ -37,7 +37,7 @@ class CategorySplits {
   }
   MUSTER_HOST_DEVICE bool IsEligible(int bin) const {
     const Side side = BinAlone(bin);
-    return static_cast<double>(side.rows) >= formulas_.params().cat_smooth && side.sum.hessian != 0;
+    return (side.sum.hessian != 0 ? ToDouble(side.rows) : -1) >= formulas_.params().cat_smooth;
   }
   MUSTER_HOST_DEVICE double Key(SplitKind kind, int bin) const {
     const GradientSum sum = BinAlone(bin).sum;
@@ -73,7 +73,9 @@ class CategorySplits {
 
  private:
   MUSTER_HOST_DEVICE Side BinAlone(int bin) const {
-    const GradientSum sum = sums_[bin] - sums_[bin - 1];
+    // By member, which a loop over bins can be vectorised on.
+    const GradientSum sum{sums_[bin].gradient - sums_[bin - 1].gradient,
+                          sums_[bin].hessian - sums_[bin - 1].hessian};
     return {sum, estimate_(sum.hessian)};
   }
 

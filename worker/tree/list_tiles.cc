@@ -1,7 +1,5 @@
-#include "worker/tree/feature_tiles.h"
+#include "worker/tree/list_tiles.h"
 
-#include <algorithm>
-#include <bit>
 #include <iterator>
 #include <numeric>
 #include <utility>
@@ -38,33 +36,6 @@ void ListRows(ListTile& tile, std::span<const FeatureBins> bins, const Shard& sh
 }
 
 }  // namespace
-
-ByteTiles::ByteTiles(std::span<const int> held, std::span<const FeatureBins> bins, int64_t rows,
-                     int max_width) {
-  std::ranges::copy_if(held, std::back_inserter(features_),
-                       [&](int f) { return bins[f].storage == Storage::kBytes; });
-  const int64_t features = std::ssize(features_);
-  const int64_t count = (features + max_width - 1) / max_width;
-  for (int64_t i = 0; i < count; ++i) {
-    const auto first = static_cast<int>(i * features / count);
-    const auto width = static_cast<int>((i + 1) * features / count) - first;
-    const auto stride = static_cast<int>(std::bit_ceil<unsigned>(width));
-    tiles_.push_back({first, width, stride, bytes_});
-    bytes_ += (rows * stride + 63) / 64 * 64;
-  }
-}
-
-void ByteTiles::Fill(const Shard& shard, uint8_t* copy) const {
-  ParallelRanges(shard.num_rows, 512, [&](int64_t begin, int64_t end, int /*thread*/) {
-    for (const Tile tile : tiles_) {
-      for (int i = 0; i < tile.width; ++i) {
-        const uint8_t* column = shard.columns[features_[tile.first + i]].bytes.data();
-        uint8_t* out = copy + tile.offset + i;
-        for (int64_t row = begin; row < end; ++row) out[row * tile.stride] = column[row];
-      }
-    }
-  });
-}
 
 std::vector<ListTile> MakeListTiles(std::span<const int> held, std::span<const FeatureBins> bins,
                                     const Shard& shard, int wanted_bins) {
