@@ -3,7 +3,7 @@
 #   docker build -f deploy/image/Dockerfile -t muster:0.1.0-cpu --build-arg DEVICE=cpu .
 
 # Debian 12, or an image made from it.
-ARG BASE=docker.io/library/debian:12-slim
+ARG BASE=debian:12-slim
 
 FROM ${BASE} AS build
 WORKDIR /src

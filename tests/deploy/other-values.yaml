@@ -1,5 +1,5 @@
 # Sets values that the other tests leave alone.
-image: {repository: registry.example.com/muster, tag: 1-cpu, pullSecrets: [registry]}
+image: {repository: team/muster, tag: 1-cpu, pullSecrets: [registry]}
 credentials: {hosts: [muster.example.com, 192.0.2.7], mutualTls: true}
 data: {roots: [/extra, "s3://bucket/prefix"], secret: s3}
 coordinator:
