@@ -89,9 +89,10 @@ class Kernels {
   virtual void SplitRows(std::span<const RowSplit> splits) = 0;
   // Writes each node's histogram (see HistogramLayout), its blocks `owner_stride` entries apart.
   // The nodes are the root, or children from the last SplitRows. A device may leave the running
-  // totals for FindSplits to take.
+  // totals for FindSplits to take, and with a single owner all of the work.
   virtual void BuildHistograms(std::span<const BuildJob> jobs, size_t owner_stride) = 0;
-  // Writes the best split of each job's node over the features that this rank owns.
+  // Writes the best split of each job's node over the features that this rank owns. The jobs
+  // without a `minus` are for the nodes just built, in that order.
   virtual void FindSplits(std::span<const SearchJob> jobs, const LeafFormulas& formulas,
                           SplitChoice* best) = 0;
   // Writes counts for each leaf. Called with 0, 1, 2 and 3 bytes known, on the same parts.

@@ -1,6 +1,7 @@
 #include "worker/tree/cpu/cpu_kernels.h"
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "common/status.h"
@@ -58,12 +59,24 @@ class CpuKernels final : public Kernels {
   void SplitRows(std::span<const RowSplit> splits) override { partition_.Split(splits); }
 
   void BuildHistograms(std::span<const BuildJob> jobs, size_t owner_stride) override {
-    builder_->Build({jobs, owner_stride, partition_, values_});
+    const HistogramBuilder::Round round{jobs, owner_stride, partition_, values_};
+    builder_->CountRows(round);
+    if (inputs_.layout.owners() == 1) {
+      unbuilt_.assign(jobs.begin(), jobs.end());
+    } else {
+      builder_->Build(round,
+                      [](int /*job*/, std::span<const FeatureSlot> /*slots*/, int /*thread*/) {});
+    }
   }
 
   void FindSplits(std::span<const SearchJob> jobs, const LeafFormulas& formulas,
                   SplitChoice* best) override {
-    SearchSplits(jobs, inputs_.layout, formulas, scale_, best);
+    if (inputs_.layout.owners() > 1)
+      return SearchSplits(jobs, inputs_.layout, formulas, scale_, best);
+    SplitSearch search(jobs, inputs_.layout, formulas, scale_);
+    builder_->Build({unbuilt_, 0, partition_, values_},
+                    std::bind_front(&SplitSearch::Search, &search));
+    search.Finish(best);
   }
 
   void CountResiduals(std::span<const LeafPart> parts, std::span<const KeyPrefixes> leaves,
@@ -98,6 +111,8 @@ class CpuKernels final : public Kernels {
   FixedPointScale scale_;
   RowPartition partition_;
   std::unique_ptr<HistogramBuilder> builder_;
+  // With nothing to exchange, each histogram is built just before it is searched.
+  std::vector<BuildJob> unbuilt_;
   ResidualCounter residuals_;
 };
 

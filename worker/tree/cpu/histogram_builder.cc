@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <numeric>
-#include <optional>
 #include <utility>
 
 #include "common/status.h"
@@ -40,40 +39,62 @@ absl::StatusOr<std::unique_ptr<HistogramBuilder>> HistogramBuilder::Create(
 void HistogramBuilder::ChooseFeatures() {
   if (std::exchange(layout_version_, layout_.version()) == layout_.version()) return;
   tiles_.clear();
-  for (const ByteTiles::Tile& tile : byte_tiles_.tiles()) {
-    ChosenTile chosen{.bytes = &tile};
-    for (int i = 0; i < tile.width; ++i) {
-      if (std::ranges::any_of(byte_tiles_.columns()[tile.first + i], [&](ByteTiles::Member member) {
-            return layout_.slots()[member.feature].num_bins > 0;
-          })) {
-        chosen.columns.push_back(i);
-      }
-    }
-    if (!chosen.columns.empty()) tiles_.push_back(chosen);
+  // Returns whether the feature is chosen.
+  const auto offer = [&](int feature, ChosenTile& tile) {
+    const FeatureSlot& slot = layout_.slots()[feature];
+    if (slot.num_bins > 0) tile.slots.push_back(slot);
+    return slot.num_bins > 0;
+  };
+  for (const ListTile& tile : list_tiles_) {
+    ChosenTile& chosen = tiles_.emplace_back(ChosenTile{.list = &tile});
+    for (const ListTile::Feature& listed : tile.features) offer(listed.feature, chosen);
   }
-  for (const ListTile& tile : list_tiles_) tiles_.push_back({.list = &tile});
+  for (const ByteTiles::Tile& tile : byte_tiles_.tiles()) {
+    ChosenTile& chosen = tiles_.emplace_back(ChosenTile{.bytes = &tile});
+    for (int i = 0; i < tile.width; ++i) {
+      bool wanted = false;
+      for (const ByteTiles::Member member : byte_tiles_.columns()[tile.first + i]) {
+        wanted |= offer(member.feature, chosen);
+      }
+      if (wanted) chosen.columns.push_back(i);
+    }
+  }
+  std::erase_if(tiles_, [](const ChosenTile& tile) { return tile.slots.empty(); });
 }
 
-void HistogramBuilder::Build(const Round& round) {
+void HistogramBuilder::CountRows(const Round& round) const {
   for (const BuildJob& job : round.jobs) {
     const GradientSum count = RowCountEntry(round.partition.CountRows(job.node));
     for (int owner = 0; owner < layout_.owners(); ++owner) {
       job.blocks[owner * round.owner_stride] = count;
     }
   }
+}
+
+void HistogramBuilder::Build(const Round& round, Done done) {
   written_.assign(round.jobs.size() * layout_.slots().size(), 0);
   const std::vector<Task> tasks = PlanTasks(round);
+  // By job, then tile: the tasks that are not yet drained.
+  std::vector<std::atomic<int>> unfinished(round.jobs.size() * tiles_.size());
+  const auto unfinished_of = [&](Target target) -> std::atomic<int>& {
+    return unfinished[target.job * tiles_.size() + target.tile];
+  };
+  for (const Task& task : tasks) ++unfinished_of(task.target);
   std::atomic<size_t> next = 0;
   ParallelFor(std::min(std::ssize(tasks), std::ssize(scratch_)), [&](int64_t thread, int) {
     // A thread drains only when it moves on to another target, so small tasks cost little.
-    Scratch& scratch = scratch_[thread];
-    std::optional<Target> held;
-    for (size_t i = next++; i < tasks.size(); i = next++) {
-      if (held && held != tasks[i].target) Drain(round, *held, scratch);
-      held = tasks[i].target;
-      AddRows(round, tasks[i], scratch);
+    for (size_t i = next++; i < tasks.size();) {
+      const Target target = tasks[i].target;
+      int taken = 0;
+      for (; i < tasks.size() && tasks[i].target == target; ++taken) {
+        AddRows(round, tasks[i], scratch_[thread]);
+        i = target.shared ? next++ : tasks.size();
+      }
+      Drain(round, target, scratch_[thread]);
+      if ((unfinished_of(target) -= taken) == 0)
+        done(target.job, tiles_[target.tile].slots, thread);
+      if (!target.shared) i = next++;
     }
-    if (held) Drain(round, *held, scratch);
   });
 }
 

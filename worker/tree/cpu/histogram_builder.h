@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "worker/tree/cpu/byte_tiles.h"
@@ -28,11 +29,16 @@ class HistogramBuilder {
     RowValues values;
   };
 
+  using Done = absl::FunctionRef<void(int job, std::span<const FeatureSlot> slots, int thread)>;
+
   static absl::StatusOr<std::unique_ptr<HistogramBuilder>> Create(const KernelInputs& inputs);
 
   // Takes up the layout's choice of features.
   void ChooseFeatures();
-  void Build(const Round& round);
+  // The two steps of a round. A histogram's features come to `done` a tile at a time, as soon as
+  // they are complete, and so mostly from the cache of that thread.
+  void CountRows(const Round& round) const;
+  void Build(const Round& round, Done done);
 
  private:
   static constexpr int kBatchRows = 4096;
@@ -41,7 +47,8 @@ class HistogramBuilder {
   struct ChosenTile {
     const ByteTiles::Tile* bytes = nullptr;
     const ListTile* list = nullptr;
-    std::vector<uint8_t> columns;  // Those of a tile of bytes that have a chosen feature.
+    std::vector<uint8_t> columns;    // Those of a tile of bytes that have a chosen feature.
+    std::vector<FeatureSlot> slots;  // Of the chosen features.
   };
   // One node's histograms for one tile.
   struct Target {

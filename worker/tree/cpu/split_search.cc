@@ -26,7 +26,7 @@ class Screen {
         l2_(params.lambda_l2 * scale.hessian),
         score_to_units_(scale.gradient * scale.gradient / scale.hessian * (1 - 0x1p-40)) {}
 
-  // False only if no split of the feature scores more than `score`.
+  // False only if no split of the feature scores `score` or more, and more than 0.
   [[gnu::always_inline]] bool MayBeat(double score, const GradientSum* sums,
                                       const FeatureSlot& slot, double units_per_row) const {
     if (!usable_) return true;
@@ -93,7 +93,7 @@ struct Scratch {
   std::vector<double> missing_right;
 };
 
-// Replaces `best` if the feature has a higher score.
+// Replaces `best` if the feature has a split that beats it.
 MUSTER_VECTORIZED void SearchNumeric(const FeatureSlot& slot, const GradientSum* sums,
                                      int64_t node_rows, const LeafFormulas& formulas,
                                      SplitRecord& best) {
@@ -120,7 +120,7 @@ MUSTER_VECTORIZED void SearchNumeric(const FeatureSlot& slot, const GradientSum*
                                         ScoreBins<true>(splits, formulas, false, right))
                              : std::max(ScoreBins<false>(splits, formulas, true, left),
                                         ScoreBins<false>(splits, formulas, false, right));
-  if (highest <= best.score) return;
+  if (!SplitRecord{.score = highest, .feature = slot.feature}.Beats(best)) return;
   int winner = 0;
   while ((splits.MissingLeft(winner) ? left : right)[splits.Bin(winner)] != highest) ++winner;
   best = splits.Record(winner, highest);
@@ -149,16 +149,16 @@ MUSTER_VECTORIZED void SearchNumeric(const FeatureSlot& slot, const GradientSum*
 
 MUSTER_VECTORIZED SplitRecord SearchFeatures(const SearchJob& job,
                                              std::span<const FeatureSlot> slots,
-                                             const LeafFormulas& formulas, const Screen& screen) {
+                                             const LeafFormulas& formulas, const Screen& screen,
+                                             SplitRecord best) {
   const int64_t node_rows = RowCountOf(job.histogram);
   const double per_row = 1 / ToDouble(node_rows);
-  SplitRecord best;
   for (const FeatureSlot& slot : slots) {
     const GradientSum* sums = CompleteHistogram(job, slot);
     if (!job.features.Has(slot.feature)) continue;
     if (slot.is_categorical()) {
       const SplitRecord split = BestCategorySplit({slot, sums, node_rows, formulas});
-      if (split.score > best.score) best = split;
+      if (split.Beats(best)) best = split;
     } else if (screen.MayBeat(best.score, sums, slot,
                               ToDouble(sums[slot.num_bins - 1].hessian) * per_row)) {
       SearchNumeric(slot, sums, node_rows, formulas, best);
@@ -169,38 +169,58 @@ MUSTER_VECTORIZED SplitRecord SearchFeatures(const SearchJob& job,
 
 }  // namespace
 
+SplitSearch::SplitSearch(std::span<const SearchJob> jobs, const HistogramLayout& layout,
+                         const LeafFormulas& formulas, const FixedPointScale& scale)
+    : jobs_(jobs),
+      layout_(layout),
+      formulas_(formulas),
+      scale_(scale),
+      found_(jobs.size() * ThreadCount()) {
+  for (size_t j = 0; j < jobs.size(); ++j) {
+    *jobs[j].histogram = jobs[j].Entry(0);
+    if (jobs[j].minus == nullptr) first_jobs_.push_back(j);
+  }
+  first_jobs_.push_back(jobs.size());
+}
+
+void SplitSearch::Search(int built, std::span<const FeatureSlot> slots, int thread) {
+  const Screen screen(formulas_.params(), scale_);
+  for (size_t j = first_jobs_[built]; j < first_jobs_[built + 1]; ++j) {
+    if (formulas_.TooSmallToSplit(RowCountOf(jobs_[j].histogram))) continue;
+    // The better the split to beat, the more features the screen dismisses.
+    SplitRecord& best = found_[thread * jobs_.size() + j];
+    best = SearchFeatures(jobs_[j], slots, formulas_.Within(jobs_[j].range), screen, best);
+  }
+}
+
+void SplitSearch::Finish(SplitChoice* best) const {
+  for (size_t j = 0; j < jobs_.size(); ++j) {
+    SplitRecord winner;
+    for (size_t i = j; i < found_.size(); i += jobs_.size()) {
+      if (found_[i].Beats(winner)) winner = found_[i];
+    }
+    best[j] = {winner};
+    if (!winner.groups_categories()) continue;
+    const FeatureSlot& slot = layout_.slots()[winner.feature];
+    const GradientSum* block = jobs_[j].histogram;
+    best[j] = ChooseCategories({slot, block + slot.offset, RowCountOf(block), formulas_}, winner);
+  }
+}
+
 void SearchSplits(std::span<const SearchJob> jobs, const HistogramLayout& layout,
                   const LeafFormulas& formulas, const FixedPointScale& scale, SplitChoice* best) {
-  for (const SearchJob& job : jobs) *job.histogram = job.Entry(0);
-  const Screen screen(formulas.params(), scale);
+  SplitSearch search(jobs, layout, formulas, scale);
   const std::span<const FeatureSlot> owned = layout.owned();
-  // A task takes two jobs, since a node's histogram is mostly read again for its sibling's. The
-  // longer its run of features, the more of them the screen dismisses.
-  const size_t pairs = (jobs.size() + 1) / 2;
+  const size_t built = std::ranges::count(jobs, nullptr, &SearchJob::minus);
   const size_t runs = std::min(owned.size(), (layout.block_size() + kTaskBins - 1) / kTaskBins);
-  std::vector<SplitRecord> found(jobs.size() * runs);
-  ParallelFor(pairs * runs, [&](size_t task, int /*thread*/) {
+  ParallelFor(built * runs, [&](size_t task, int thread) {
     const size_t run = task % runs;
-    const std::span slots(owned.begin() + run * owned.size() / runs,
-                          owned.begin() + (run + 1) * owned.size() / runs);
-    const size_t first_job = task / runs * 2;
-    for (size_t i = first_job; i < std::min(first_job + 2, jobs.size()); ++i) {
-      if (formulas.TooSmallToSplit(RowCountOf(jobs[i].histogram))) continue;
-      found[i * runs + run] =
-          SearchFeatures(jobs[i], slots, formulas.Within(jobs[i].range), screen);
-    }
+    search.Search(task / runs,
+                  {owned.begin() + run * owned.size() / runs,
+                   owned.begin() + (run + 1) * owned.size() / runs},
+                  thread);
   });
-  for (size_t i = 0; i < jobs.size(); ++i) {
-    SplitRecord winner;
-    for (const SplitRecord& split : std::span(found).subspan(i * runs, runs)) {
-      if (split.Beats(winner)) winner = split;
-    }
-    best[i] = {winner};
-    if (!winner.groups_categories()) continue;
-    const FeatureSlot& slot = layout.slots()[winner.feature];
-    const GradientSum* block = jobs[i].histogram;
-    best[i] = ChooseCategories({slot, block + slot.offset, RowCountOf(block), formulas}, winner);
-  }
+  search.Finish(best);
 }
 
 }  // namespace muster
