@@ -5,3 +5,12 @@ if(MUSTER_HAS_CUDA)
   set_target_properties(profile_gpu PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)
 endif()
+
+# compare.py runs these.
+add_executable(time_muster time_muster.cc)
+target_link_libraries(time_muster PRIVATE muster_comm muster_data muster_model muster_tree TBB::tbb)
+add_executable(time_lightgbm time_lightgbm.cc)
+target_include_directories(time_lightgbm PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(time_lightgbm PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(time_muster time_lightgbm PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)

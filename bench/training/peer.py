@@ -5,13 +5,12 @@ from functools import partial
 from typing import Any
 
 import lightgbm
+import numpy as np
 import xgboost
 from workloads import QUERY_ROWS, Array, Table
 
 Params = dict[str, Any]  # By LightGBM's names.
-Predictor = Callable[[Any], Array]
-# Yields after each round, and does no work in between.
-Rounds = Iterator[Predictor]
+Rounds = Iterator[Any]  # Yields the booster after each round.
 
 LIGHTGBM_SETTINGS: dict[str, Params] = {
     "LightGBM row-wise": {"force_row_wise": True},
@@ -23,6 +22,7 @@ XGBOOST_SETTINGS: dict[str, Params] = {
     "XGBoost lossguide": {"grow_policy": "lossguide"},
     "XGBoost depthwise": {"grow_policy": "depthwise"},
 }
+ONE_THREAD = ", 1 thread"  # May follow the name of a setting.
 XGBOOST_OBJECTIVES = {
     "binary": "binary:logistic",
     "multiclass": "multi:softprob",
@@ -39,6 +39,10 @@ XGBOOST_NAMES = {
 }
 
 
+def peer_of(setting: str) -> str:
+    return setting.split()[0]
+
+
 def categories_of(params: Params) -> list[int]:
     return [int(column) for column in params.get("categorical_feature", "").split(",") if column]
 
@@ -49,9 +53,8 @@ def queries_of(table: Table, params: Params) -> list[int] | None:
 
 
 def lightgbm_params(params: Params) -> Params:
-    return {name: params[name] for name in params.keys() - {"categorical_feature"}} | {
-        "verbose": -1
-    }
+    kept = {name: value for name, value in params.items() if name != "categorical_feature"}
+    return kept | {"verbose": -1}
 
 
 def xgboost_params(params: Params) -> Params:
@@ -86,15 +89,18 @@ def bin_for_xgboost(table: Table, params: Params, like: Any = None) -> xgboost.D
     )
 
 
-def lightgbm_rounds(params: Params, train: Any, valid: Any) -> Rounds:
+BINNERS: dict[str, Callable[..., Any]] = {"LightGBM": bin_for_lightgbm, "XGBoost": bin_for_xgboost}
+
+
+def lightgbm_rounds(params: Params, rounds: int, train: Any, valid: Any) -> Rounds:
     booster = lightgbm.Booster(params, train)
     if valid is not None:
         booster.add_valid(valid, "valid")
-    for _ in range(params["num_iterations"]):
+    for _ in range(rounds):
         booster.update()
         if valid is not None:
             booster.eval_valid()
-        yield booster.predict  # type: ignore[misc]
+        yield booster
 
 
 def xgboost_rounds(params: Params, rounds: int, train: Any, valid: Any) -> Rounds:
@@ -103,26 +109,38 @@ def xgboost_rounds(params: Params, rounds: int, train: Any, valid: Any) -> Round
         booster.update(train, number)
         if valid is not None:
             booster.eval(valid)
-        yield partial(booster.inplace_predict, validate_features=False)
+        yield booster
+
+
+def predict(booster: Any, features: Any, threads: int) -> Array:
+    """By each peer's fastest call."""
+    if isinstance(booster, xgboost.Booster):
+        return np.asarray(booster.inplace_predict(features, validate_features=False))
+    options = {"num_threads": threads, "predict_disable_shape_check": True}
+    return np.asarray(booster.predict(features, **options))
+
+
+def params_of(setting: str, params: Params) -> Params:
+    """All the parameters of a setting, by its peer's names."""
+    name = setting.removesuffix(ONE_THREAD)
+    params = params if name == setting else params | {"num_threads": 1}
+    if name in LIGHTGBM_SETTINGS:
+        return lightgbm_params(params) | LIGHTGBM_SETTINGS[name]
+    return xgboost_params(params) | XGBOOST_SETTINGS[name]
+
+
+def rounds_of(setting: str, params: Params, train: Any, valid: Any = None) -> Rounds:
+    start = lightgbm_rounds if peer_of(setting) == "LightGBM" else xgboost_rounds
+    return start(params_of(setting, params), params["num_iterations"], train, valid)
 
 
 def trainers(train: Table, test: Table, params: Params) -> dict[str, Callable[[], Rounds]]:
     """A way to start each setting. Each peer bins the table once, for all of its settings."""
-
-    def binned(bin_table: Callable[..., Any]) -> tuple[Any, Any]:
+    binned = {}
+    for peer, bin_table in BINNERS.items():
         data = bin_table(train, params)
-        return data, bin_table(test, params, data) if "metric" in params else None
-
-    for_lightgbm, for_xgboost = binned(bin_for_lightgbm), binned(bin_for_xgboost)
-    variants = {"": params}
+        binned[peer] = data, bin_table(test, params, data) if "metric" in params else None
+    settings = [*LIGHTGBM_SETTINGS, *XGBOOST_SETTINGS]
     if params["num_threads"] > 1 and train.features.size < 10**6:  # Threads may cost them time.
-        variants[", 1 thread"] = params | {"num_threads": 1}
-    starts: dict[str, Callable[[], Rounds]] = {}
-    for suffix, each in variants.items():
-        for name, setting in LIGHTGBM_SETTINGS.items():
-            theirs = lightgbm_params(each) | setting
-            starts[name + suffix] = partial(lightgbm_rounds, theirs, *for_lightgbm)
-        for name, setting in XGBOOST_SETTINGS.items():
-            theirs, rounds = xgboost_params(each) | setting, params["num_iterations"]
-            starts[name + suffix] = partial(xgboost_rounds, theirs, rounds, *for_xgboost)
-    return starts
+        settings += [setting + ONE_THREAD for setting in settings]
+    return {each: partial(rounds_of, each, params, *binned[peer_of(each)]) for each in settings}

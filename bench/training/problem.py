@@ -15,7 +15,6 @@ class Bench:
     """What all the rows of one run share."""
 
     build: Path
-    lightgbm: Path  # Its command.
     folder: Path
     seed: int
     scale: float
@@ -23,6 +22,9 @@ class Bench:
     @property
     def muster(self) -> Path:
         return self.build / "bin/muster"
+
+    def program(self, name: str) -> Path:
+        return self.build / "bench/bin" / name
 
     def problem(self, name: str, threads: int, rows: int = 0, **params: Any) -> "Problem":
         """A workload, with any other rows and parameters than its own."""
@@ -47,6 +49,10 @@ class Problem:
     @property
     def params(self) -> dict[str, Any]:
         return self.workload.params
+
+    @property
+    def threads(self) -> int:
+        return int(self.params["num_threads"])
 
     @property
     def model(self) -> Path:

@@ -1,12 +1,19 @@
 """Runs programs, and measures their time and memory."""
 
 import json
+import statistics
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+SETTLE_SECONDS = 0.02  # Lets the last contender's threads stop spinning.
+REPEATED_FOR_SECONDS = 0.4
 
 
 @dataclass(frozen=True)
@@ -33,16 +40,17 @@ def record_peaks(pid: int, peaks: dict[int, float]) -> None:
         pass  # It has just ended.
 
 
-def run(*command: Any, watch_every: float | None = None) -> Run:
-    """Exits if the program fails. Its memory is read every `watch_every` seconds."""
+def run(*command: Any, watch: bool = False) -> Run:
+    """Exits if the program fails. Watching its memory slows a short run a little."""
     peaks: dict[int, float] = {}
     start = time.perf_counter()
     process = subprocess.Popen(
         list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE
     )
     while True:
+        pause = max(0.001, (time.perf_counter() - start) / 50)
         try:
-            output, errors = process.communicate(timeout=watch_every)
+            output, errors = process.communicate(timeout=pause if watch else None)
             break
         except subprocess.TimeoutExpired:
             record_peaks(process.pid, peaks)
@@ -50,6 +58,50 @@ def run(*command: Any, watch_every: float | None = None) -> Run:
     if process.returncode != 0:
         sys.exit(f"{command[0]} failed: {(errors or output).decode()}")
     return Run(seconds, sum(peaks.values()), output)
+
+
+def median_of(measure: Callable[[], float]) -> float:
+    """Repeats a measurement that is short."""
+    time.sleep(SETTLE_SECONDS)
+    end = time.perf_counter() + REPEATED_FOR_SECONDS
+    values = [measure()]
+    while time.perf_counter() < end:
+        values.append(measure())
+    return statistics.median(values)
+
+
+def seconds_of(work: Callable[..., object], *arguments: Any, **options: Any) -> float:
+    def measure() -> float:
+        start = time.perf_counter()
+        work(*arguments, **options)
+        return time.perf_counter() - start
+
+    return median_of(measure)
+
+
+def printed_by(*command: Any) -> float:
+    """For a program that times itself."""
+    return median_of(lambda: float(run(*command).output))
+
+
+@contextmanager
+def cluster(muster: Path, folder: Path, threads: int) -> Iterator[list[str]]:
+    """A coordinator and one worker, on loopback. Gives the options that submit to it."""
+    with ExitStack() as stack:
+
+        def start(*words: Any) -> Any:
+            options: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+            process = stack.enter_context(subprocess.Popen([muster, *words], **options))
+            stack.callback(process.kill)
+            return process
+
+        state = stack.enter_context(tempfile.TemporaryDirectory(dir=folder))
+        coordinator = start("coordinator", "--listen=127.0.0.1:0", "--state", state)
+        contact = ["--coordinator", coordinator.stdout.readline().split()[-1]]
+        start("worker", *contact, "--device=cpu", f"--threads={threads}", "--data-root", folder)
+        while not json.loads(run(muster, "status", *contact, "--json").output)["workers"]:
+            time.sleep(SETTLE_SECONDS)
+        yield contact
 
 
 def assignments(params: dict[str, Any], prefix: str = "") -> list[str]:

@@ -5,21 +5,21 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any
 
 import lightgbm
 import numpy as np
-from peer import Rounds, trainers
-from problem import Problem
-from programs import run
+from peer import Rounds, predict, trainers
+from problem import Bench, Problem
+from programs import SETTLE_SECONDS, run
 from workloads import LOSSES, METRICS, QUERY_ROWS, Array
 
-SETTLE_SECONDS = 0.02  # Lets the last contender's threads stop spinning.
 TRIAL_SHARE = 0.1  # Of the rounds, run by every setting.
 CLOSE = 1.1  # A setting whose trial is within this factor of the best time is finished too.
 REPEATED_UNDER_SECONDS = 1
+ALL = sys.maxsize  # Rounds.
 TEST_BLOCKS = 20
 TOLERANCE = 0.001  # Of the metric, besides three standard errors.
 
@@ -32,10 +32,10 @@ class Scores:
     blocks: Array
 
     @classmethod
-    def of(cls, problem: Problem, predict: Callable[[Any], Any]) -> "Scores":
+    def of(cls, problem: Problem, booster: Any) -> "Scores":
         test = problem.tables()[1]
         metric, measure = METRICS[problem.params["objective"]]
-        predictions = predict(test.features)
+        predictions = predict(booster, test.features, problem.threads)
         step = len(test.labels) // TEST_BLOCKS // QUERY_ROWS * QUERY_ROWS
         blocks = (slice(i * step, (i + 1) * step) for i in range(TEST_BLOCKS))
         return cls(metric, np.array([measure(test.labels[b], predictions[b]) for b in blocks]))
@@ -63,18 +63,15 @@ class Contender:
         if count := min(count, self.rounds_left):
             time.sleep(SETTLE_SECONDS)
             start = time.perf_counter()
-            *_, self.predict = islice(self.rounds, count)
+            *_, self.booster = islice(self.rounds, count)
             took = time.perf_counter() - start
             self.spent += took
             self.rounds_left -= count
             self.seconds = self.spent + took / count * self.rounds_left
         return self
 
-    def finish(self) -> bool:
-        """False if the peer fails, as quantized LightGBM can."""
-        return self.attempt(self.rounds_left)
-
     def attempt(self, count: int) -> bool:
+        """False if the peer fails, as quantized LightGBM can."""
         try:
             self.advance(count)
         except lightgbm.basic.LightGBMError as error:
@@ -83,11 +80,11 @@ class Contender:
         return bool(self.seconds < np.inf)
 
     def again(self) -> float:
-        return Contender(self.name, self.start, self.problem).advance(sys.maxsize).seconds
+        return Contender(self.name, self.start, self.problem).advance(ALL).seconds
 
     @cached_property
     def scores(self) -> Scores:
-        return Scores.of(self.problem, self.predict)
+        return Scores.of(self.problem, self.booster)
 
 
 def by_time(contenders: list[Contender]) -> list[Contender]:
@@ -108,19 +105,20 @@ def time_muster(problem: Problem) -> float:
     return run(*command).reported("train")
 
 
-def race(problem: Problem) -> dict[str, Any]:
+@cache
+def race(bench: Bench, name: str, threads: int) -> dict[str, Any]:
     """Unquantized LightGBM sets the accuracy that Muster and every other setting must reach."""
+    problem = bench.problem(name, threads)
     ours = [time_muster(problem)]
-    model = lightgbm.Booster(model_file=problem.model)
-    our_scores = Scores.of(problem, lambda x: model.predict(x, predict_disable_shape_check=True))
+    our_scores = Scores.of(problem, lightgbm.Booster(model_file=problem.model))
 
     contenders = try_settings(problem)
     reference = next(c for c in contenders if "LightGBM" in c.name and "quantized" not in c.name)
-    reference.advance(sys.maxsize)
+    reference.advance(ALL)
     equals, worse = [reference], []
     for each in contenders:
         is_close = each.seconds < CLOSE * by_time(equals)[0].seconds
-        if each is not reference and is_close and each.finish():
+        if each is not reference and is_close and each.attempt(ALL):
             (equals if each.scores.is_as_good_as(reference.scores) else worse).append(each)
 
     if reference.seconds < REPEATED_UNDER_SECONDS:
