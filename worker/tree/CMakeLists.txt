@@ -35,6 +35,8 @@ muster_library(muster_tree
     grow/grower.cc
     grow/histogram_pool.cc
     grow/leaf_quantiles.cc
+    grow/packed_exchange.cc
+    grow/packed_histogram.cc
     grow/settled_tree.cc
     grow/split_tree.cc
     histogram_layout.cc
@@ -50,7 +52,7 @@ if(NOT MUSTER_SANITIZE)
   set_source_files_properties(
     cpu/category_search.cc cpu/residual_counter.cc
     cpu/gradients.cc cpu/histogram_builder.cc cpu/list_histogram.cc cpu/row_partition.cc
-    cpu/split_range.cc cpu/split_search.cc cpu/tile_histogram.cc
+    cpu/split_range.cc cpu/split_search.cc cpu/tile_histogram.cc grow/packed_histogram.cc
     PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 endif()
 target_compile_options(muster_tree PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>)

@@ -52,7 +52,7 @@ void HistogramLayout::ChooseFeatures(const Draw& draw) {
   slots_.assign(features_.size(), {});
   built_.clear();
   owned_.clear();
-  block_size_ = 1;
+  used_.clear();
   ++version_;
   const auto shares = Deal(chosen, features_, owners(), /*overhead=*/0);
   for (int owner = 0; owner < owners(); ++owner) {
@@ -68,8 +68,9 @@ void HistogramLayout::ChooseFeatures(const Draw& draw) {
       built_.push_back(slots_[f]);
       if (owner == place_.row_block) owned_.push_back(slots_[f]);
     }
-    block_size_ = std::max<size_t>(block_size_, offset);
+    used_.push_back(offset);
   }
+  block_size_ = std::ranges::max(used_);
 }
 
 }  // namespace muster

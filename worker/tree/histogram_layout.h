@@ -59,6 +59,8 @@ class HistogramLayout {
   std::span<const FeatureSlot> owned() const { return owned_; }
   // Entries in a block. The same on the ranks of a feature block.
   size_t block_size() const { return block_size_; }
+  // The entries at the start of an owner's block that mean something.
+  size_t used_by(int owner) const { return used_[owner]; }
   // Changes with each choice of features.
   int64_t version() const { return version_; }
 
@@ -73,6 +75,7 @@ class HistogramLayout {
   std::vector<FeatureSlot> slots_;
   std::vector<FeatureSlot> built_;
   std::vector<FeatureSlot> owned_;
+  std::vector<size_t> used_;  // By owner.
   size_t block_size_ = 1;
   int64_t version_ = 0;
 };

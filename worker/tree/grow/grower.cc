@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <type_traits>
 
 #include "common/status.h"
 #include "worker/comm/best_records.h"
@@ -21,8 +22,9 @@ constexpr size_t kLeastChunkBytes = 2 << 20;
 
 GrowthPlan::GrowthPlan(const TrainParams& params, size_t block_entries, int owners,
                        int64_t spare_bytes) {
-  // An expanded node needs two blocks of the pool and, between row blocks, room to exchange two.
-  const int exchange_blocks = owners > 1 ? 2 * (owners + 1) : 0;
+  // An expanded node needs two blocks of the pool and, between row blocks, room to exchange
+  // them: on a CPU one block for each owner as it is built, sent and received. A GPU needs no more.
+  const int exchange_blocks = owners > 1 ? 3 * owners : 0;
   const double mib =
       params.histogram_pool_size.value_or(std::max(kDefaultPoolMib, spare_bytes / 0x1p20));
   const double affordable = mib * 0x1p20 / (block_entries * sizeof(GradientSum));
@@ -44,17 +46,21 @@ absl::Status Grower::AllocateBuffers() {
   const TrainingMesh& mesh = parts_.device.mesh;
   const size_t block = parts_.layout.capacity();
   const size_t nodes = 2 * parts_.plan.max_width;
-  const size_t exchanged = mesh.rows.size() > 1 ? nodes * block : 0;
+  const bool packs = mesh.rows.size() > 1 && !parts_.on_gpu;
+  const size_t exchanged = mesh.rows.size() > 1 ? (packs ? nodes / 2 : nodes) * block : 0;
+  const size_t words = packs ? PackedExchange::BufferWords(parts_.layout, nodes / 2) : 0;
   const size_t renewed = parts_.params.loss.has_quantile_leaves() ? parts_.params.num_leaves : 0;
   GradientSum* pool = nullptr;
+  uint64_t* messages = nullptr;
   const auto for_each_array = [&](auto visit) {
     visit(pool, parts_.plan.pool_blocks * block);
     visit(outgoing_, mesh.rows.size() * exchanged);
-    visit(incoming_, exchanged);
+    visit(incoming_, packs ? 0 : exchanged);
     visit(exponents_, 1);
     visit(own_splits_, nodes);
     visit(all_splits_, mesh.world.size() * nodes);
     visit(key_counts_, renewed);
+    visit(messages, words);
   };
   size_t bytes = 0;
   for_each_array([&](auto* array, size_t count) { bytes += count * sizeof(*array); });
@@ -70,11 +76,12 @@ absl::Status Grower::AllocateBuffers() {
   MUSTER_RETURN_IF_ERROR(memory.status());
   void* next = *memory;
   for_each_array([&]<typename T>(T*& array, size_t count) {
-    static_assert(sizeof(T) % alignof(GradientSum) == 0);
+    static_assert(sizeof(T) % alignof(GradientSum) == 0 || std::is_same_v<T, uint64_t>);  // Last.
     array = static_cast<T*>(next);
     next = array + count;
   });
   pool_ = HistogramPool(pool, parts_.plan.pool_blocks, block);
+  if (packs) packed_.emplace(mesh.rows, parts_.layout, std::span(messages, words));
   return absl::OkStatus();
 }
 
@@ -169,7 +176,8 @@ absl::Status Grower::SearchNodes(Growth& growth, std::span<const Search> searche
   const MeshDevice& device = parts_.device;
   if (searches.empty()) return device.Wait();
   const size_t block = parts_.layout.block_size();
-  const bool exchange = device.mesh.rows.size() > 1;
+  const bool between_gpus = device.mesh.rows.size() > 1 && parts_.on_gpu;
+  ++rounds_;
 
   std::vector<BuildJob> builds;
   std::vector<SearchJob> jobs;
@@ -184,14 +192,16 @@ absl::Status Grower::SearchNodes(Growth& growth, std::span<const Search> searche
   };
   for (const Search& search : searches) {
     GradientSum* histogram = pool_.Acquire();
-    const GradientSum* summed = exchange ? incoming_ + builds.size() * block : histogram;
+    const GradientSum* summed = between_gpus ? incoming_ + builds.size() * block : histogram;
     builds.push_back({search.built, histogram});
     add_job(search.built, summed, nullptr, histogram);
     if (search.parent != nullptr) add_job(search.sibling, search.parent, summed, search.parent);
   }
 
-  if (exchange) {
-    MUSTER_RETURN_IF_ERROR(BuildAndExchange(builds));
+  if (between_gpus) {
+    MUSTER_RETURN_IF_ERROR(ExchangeBetweenGpus(builds));
+  } else if (packed_) {
+    MUSTER_RETURN_IF_ERROR(ExchangeBetweenCpus(builds));
   } else {
     device.kernels.BuildHistograms(builds, /*owner_stride=*/0);
   }
@@ -210,20 +220,36 @@ absl::Status Grower::SearchNodes(Growth& growth, std::span<const Search> searche
   return absl::OkStatus();
 }
 
-absl::Status Grower::BuildAndExchange(std::span<BuildJob> builds) {
+void Grower::BuildForOwners(std::span<const BuildJob> builds, GradientSum* outgoing) {
+  const size_t block = parts_.layout.block_size();
+  std::vector<BuildJob> jobs(builds.begin(), builds.end());
+  for (size_t i = 0; i < jobs.size(); ++i) jobs[i].blocks = outgoing + i * block;
+  parts_.device.kernels.BuildHistograms(jobs, jobs.size() * block);
+}
+
+absl::Status Grower::ExchangeBetweenCpus(std::span<const BuildJob> builds) {
+  // A round builds more nodes than it expands only after evictions.
+  while (!builds.empty()) {
+    const std::span some = builds.first(std::min<size_t>(builds.size(), parts_.plan.max_width));
+    BuildForOwners(some, outgoing_);
+    MUSTER_RETURN_IF_ERROR(packed_->Sum(outgoing_, some));
+    builds = builds.subspan(some.size());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Grower::ExchangeBetweenGpus(std::span<const BuildJob> builds) {
   const MeshDevice& device = parts_.device;
   const size_t block = parts_.layout.block_size();
   const size_t owners = device.mesh.rows.size();
   const size_t bytes = builds.size() * owners * block * sizeof(GradientSum);
-  const size_t chunks = parts_.on_gpu ? std::clamp<size_t>(bytes / kLeastChunkBytes, 1,
-                                                           std::min(kMaxChunks, builds.size()))
-                                      : 1;
+  const size_t chunks =
+      std::clamp<size_t>(bytes / kLeastChunkBytes, 1, std::min(kMaxChunks, builds.size()));
   for (size_t chunk = 0; chunk < chunks; ++chunk) {
     const size_t first = chunk * builds.size() / chunks;
     const std::span some = builds.subspan(first, (chunk + 1) * builds.size() / chunks - first);
     GradientSum* outgoing = outgoing_ + first * owners * block;
-    for (size_t i = 0; i < some.size(); ++i) some[i].blocks = outgoing + i * block;
-    device.kernels.BuildHistograms(some, some.size() * block);
+    BuildForOwners(some, outgoing);
     MUSTER_ASSIGN_OR_RETURN(Stream stream,
                             device.kernels.ReadyStream(chunk + 1 < chunks ? Kernels::Lane::kBeside
                                                                           : Kernels::Lane::kMain));

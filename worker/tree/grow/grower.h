@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "worker/data/dataset.h"
 #include "worker/tree/grow/histogram_pool.h"
 #include "worker/tree/grow/mesh_device.h"
+#include "worker/tree/grow/packed_exchange.h"
 #include "worker/tree/grow/settled_tree.h"
 #include "worker/tree/grow/split_tree.h"
 #include "worker/tree/histogram_layout.h"
@@ -52,6 +54,9 @@ class Grower {
   // For a loss with quantile leaves: the value of a leaf that holds every row.
   absl::StatusOr<double> QuantileOfAllRows();
 
+  // The rounds of growth in all the trees so far.
+  int64_t rounds() const { return rounds_; }
+
  private:
   // A node whose histogram is to be built, and its sibling if that comes from their parent's.
   struct Search {
@@ -74,8 +79,12 @@ class Grower {
   std::vector<int> ChooseFeatures(uint64_t key);
   std::vector<Search> ExpandNodes(Growth& growth, const SplitTree::Round& round);
   absl::Status SearchNodes(Growth& growth, std::span<const Search> searches);
-  // Leaves the sums over all row blocks in `incoming_`.
-  absl::Status BuildAndExchange(std::span<BuildJob> builds);
+  // Builds this rank's part of each histogram at `outgoing`, as [owner][node][block].
+  void BuildForOwners(std::span<const BuildJob> builds, GradientSum* outgoing);
+  // Leaves the sums over all row blocks in the jobs' blocks.
+  absl::Status ExchangeBetweenCpus(std::span<const BuildJob> builds);
+  // Leaves them in `incoming_`.
+  absl::Status ExchangeBetweenGpus(std::span<const BuildJob> builds);
   absl::StatusOr<std::vector<SplitChoice>> ReduceSplits(size_t nodes);
   absl::StatusOr<Tree> FinishTree(const Growth& growth);
   absl::StatusOr<std::vector<double>> Quantiles(std::span<const LeafPart> parts, int leaves);
@@ -83,11 +92,12 @@ class Grower {
   Parts parts_;
   HistogramPool pool_;
   FixedPointScale scale_;
+  std::optional<PackedExchange> packed_;  // Between CPUs, with several row blocks.
+  int64_t rounds_ = 0;
 
   // In the device's memory.
   ExponentCounts* exponents_ = nullptr;
-  GradientSum* outgoing_ =
-      nullptr;  // [chunk][owner][node][block], and null with a single row block.
+  GradientSum* outgoing_ = nullptr;  // [chunk][owner][node][block]
   GradientSum* incoming_ = nullptr;  // [node][block]
   SplitChoice* own_splits_ = nullptr;
   SplitChoice* all_splits_ = nullptr;  // [rank][node]

@@ -1,0 +1,35 @@
+// A block of a histogram in as few words as will hold it exactly.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "worker/tree/fixed_point.h"
+
+namespace muster {
+
+// The fewer rows a block sums, the smaller its entries and the more of them repeat the one before,
+// as the running total does after an empty bin.
+struct Packing {
+  bool narrow = false;  // An entry takes one word, not two.
+  bool sparse =
+      false;  // A bitmap marks the entries that differ from the last, and only they follow.
+};
+
+// The most words that an entry takes, its share of a bitmap included.
+inline constexpr size_t kMaxWordsPerEntry = 2;
+
+struct PackingPlan {
+  Packing packing;
+  size_t words = 0;
+};
+
+// Blocks are not empty.
+PackingPlan PlanPacking(std::span<const GradientSum> block);
+// Writes as many words as the block's plan says.
+void Pack(std::span<const GradientSum> block, Packing packing, uint64_t* words);
+// Adds a packed block of the same size to `sums`.
+void AddPacked(const uint64_t* words, Packing packing, std::span<GradientSum> sums);
+
+}  // namespace muster
