@@ -250,9 +250,9 @@ class Loader {
   }
 
   absl::Status LoadTrainingSet(const Table& train) {
-    const RowSet block = RowSet::Part(train.num_rows(), options_.row_block, options_.row_blocks);
+    RowSet block = RowSet::Part(train.num_rows(), options_.row_block, options_.row_blocks);
     const std::vector<int>& positions = data_.schema.feature_columns;
-    size_ = {.rows = block.size()};
+    size_ = {.rows = train.num_rows()};
     MUSTER_RETURN_IF_ERROR(CheckFits(train, options_.row_blocks));
     MUSTER_RETURN_IF_ERROR(memory_.Check(
         SurveyBytes(train, positions.size(), options_) + 1.0 * sizeof(double) * block.size(),
@@ -263,6 +263,13 @@ class Loader {
                             SurveyFeatures(positions, Requests(train), options_, slice));
     Adopt(std::move(survey.plans));
     ReleaseFreedMemory();  // The sample's memory.
+    if (options_.choose_block) {
+      MUSTER_ASSIGN_OR_RETURN(const RowBlock chosen,
+                              options_.choose_block(size_, data_.features.size()));
+      block = RowSet::Part(train.num_rows(), chosen.index, chosen.count);
+    }
+    size_.nonzeros *= 1.0 * block.size() / size_.rows;
+    size_.rows = block.size();
     MUSTER_RETURN_IF_ERROR(CheckMemory());
     if (survey.filled_slice) {
       slice.shard.columns.resize(data_.features.size());

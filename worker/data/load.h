@@ -59,13 +59,18 @@ struct BaseModel {
   std::function<void(const double* values, size_t stride, std::span<double> scores)> raw_scores;
 };
 
-// One rank's training shard, as estimated from the sample.
+// One rank's training shard, or the whole table, as estimated from the sample.
 struct ShardSize {
   int64_t rows = 0;
   int64_t dense_features = 0;
   int64_t nonzeros = 0;  // The entries of its sparse features.
   int64_t total_bins = 0;
   int num_outputs = 1;
+};
+
+struct RowBlock {
+  int index = 0;
+  int count = 1;
 };
 
 struct LoadOptions {
@@ -77,6 +82,9 @@ struct LoadOptions {
   // The training rows are cut into `row_blocks` consecutive blocks, and this rank keeps one.
   int row_blocks = 1;
   int row_block = 0;
+  // If set, its answer takes the place of those two. Every rank calls it, with the same size of the
+  // whole table, once the features are known.
+  std::function<absl::StatusOr<RowBlock>(const ShardSize& table, int features)> choose_block;
   // The files that may be read.
   const DataRoots* roots = &DataRoots::Anywhere();
   // Polled between blocks of input, from any thread. An error ends the load with that error.
