@@ -2,7 +2,9 @@
 
 #include <chrono>
 #include <future>
+#include <mutex>
 #include <thread>
+#include <utility>
 
 #include <google/protobuf/empty.pb.h>
 #include <grpcpp/channel.h>
@@ -62,13 +64,41 @@ v1::WorldRequest RequestForWorld(const std::string& name) {
 
 }  // namespace
 
+class ClusterClient::Connection {
+ public:
+  Connection(Address address, Credentials credentials)
+      : address_(std::move(address)), credentials_(std::move(credentials)) {}
+
+  const Address& address() const { return address_; }
+
+  std::shared_ptr<grpc::Channel> channel() const {
+    const std::lock_guard lock(mutex_);
+    return channel_;
+  }
+
+  // As Reconnect. Calls that are under way keep the channel that they have.
+  bool Restore(const std::function<bool()>& give_up) {
+    std::shared_ptr<grpc::Channel> restored = channel();
+    if (!Reconnect(restored, address_, credentials_, give_up)) return false;
+    const std::lock_guard lock(mutex_);
+    channel_.swap(restored);
+    return true;
+  }
+
+ private:
+  const Address address_;
+  const Credentials credentials_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<grpc::Channel> channel_ = OpenChannel(address_, credentials_);
+};
+
 ClusterClient::ClusterClient(const Address& address, const Credentials& credentials)
-    : address_(address), channel_(OpenChannel(address, credentials)) {}
+    : connection_(std::make_shared<Connection>(address, credentials)) {}
 
 absl::StatusOr<ClusterClient> ClusterClient::Connect(const Contact& contact) {
   MUSTER_ASSIGN_OR_RETURN(const Address address, contact.Check());
   ClusterClient client(address, contact.credentials);
-  if (!client.channel_->WaitForConnected(After(kConnectTime))) {
+  if (!client.connection_->channel()->WaitForConnected(After(kConnectTime))) {
     return Error(absl::StatusCode::kUnavailable, "no coordinator answers at %s%s", contact.address,
                  contact.credentials.tls_ca.empty()
                      ? " (one that serves TLS needs --tls-ca)"
@@ -96,9 +126,9 @@ absl::Status ClusterClient::Retry(Duration patience,
     if (Now() - start > kConnectTime) give_up = Now() + patience;
     std::this_thread::sleep_for(kRetryPause);
     const auto too_late = [&] { return Now() > give_up || stop_.stop_requested(); };
-    if (too_late() || !AwaitConnection(*channel_, too_late)) {
+    if (too_late() || !connection_->Restore(too_late)) {
       if (stop_.stop_requested()) return absl::CancelledError("the call was stopped");
-      return Annotate(status, "lost the coordinator at " + address_.ToString());
+      return Annotate(status, "lost the coordinator at " + connection_->address().ToString());
     }
   }
 }
@@ -108,7 +138,7 @@ absl::StatusOr<Response> ClusterClient::Call(auto method, const auto& request,
                                              Duration timeout) const {
   Response response;
   MUSTER_RETURN_IF_ERROR(Retry(kRestartTime, [&] {
-    return CallUnary(channel_, method, request, response, timeout, stop_);
+    return CallUnary(connection_->channel(), method, request, response, timeout, stop_);
   }));
   return response;
 }
@@ -121,18 +151,22 @@ absl::Status ClusterClient::CheckHealth() const {
   grpc::ClientContext context;
   context.set_deadline(After(kConnectTime));
   std::promise<grpc::Status> answer;
-  grpc::TemplatedGenericStub<Empty, Empty> stub(channel_);
+  grpc::TemplatedGenericStub<Empty, Empty> stub(connection_->channel());
   stub.UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &request, &response,
                  [&](const grpc::Status& status) { answer.set_value(status); });
   return Annotate(FromGrpc(answer.get_future().get()),
-                  "the coordinator at " + address_.ToString() + " is not serving");
+                  "the coordinator at " + connection_->address().ToString() + " is not serving");
 }
 
-absl::StatusOr<std::string> ClusterClient::Submit(const v1::JobSpec& spec) const {
+absl::StatusOr<v1::Job> ClusterClient::FindOrSubmit(const v1::JobSpec& spec) const {
   v1::SubmitJobRequest request;
   request.set_id(NewJobId());
   *request.mutable_spec() = spec;
-  MUSTER_ASSIGN_OR_RETURN(const v1::Job job, Call<v1::Job>(&Stub::SubmitJob, request, kCallTime));
+  return Call<v1::Job>(&Stub::SubmitJob, request, kCallTime);
+}
+
+absl::StatusOr<std::string> ClusterClient::Submit(const v1::JobSpec& spec) const {
+  MUSTER_ASSIGN_OR_RETURN(const v1::Job job, FindOrSubmit(spec));
   return job.id();
 }
 
@@ -140,7 +174,7 @@ absl::StatusOr<v1::Job> ClusterClient::Watch(
     const std::string& id, const std::function<void(const v1::Job&)>& on_change) const {
   v1::Job job;
   MUSTER_RETURN_IF_ERROR(Retry(kWatchTime, [&] {
-    Stub stub(channel_);
+    Stub stub(connection_->channel());
     grpc::ClientContext context;
     const auto cancel = CancelOn(stop_, context);
     const auto stream = stub.WatchJob(&context, RequestFor(id));
@@ -162,7 +196,7 @@ absl::StatusOr<v1::Job> ClusterClient::Cancel(const std::string& id) const {
 absl::StatusOr<std::string> ClusterClient::FetchModel(const std::string& id) const {
   std::string model;
   MUSTER_RETURN_IF_ERROR(Retry(kRestartTime, [&] {
-    Stub stub(channel_);
+    Stub stub(connection_->channel());
     grpc::ClientContext context;
     const auto cancel = CancelOn(stop_, context);
     const auto stream = stub.FetchModel(&context, RequestFor(id));

@@ -12,10 +12,6 @@
 #include "common/ids.h"
 #include "proto/coordinator.pb.h"
 
-namespace grpc {
-class Channel;
-}
-
 namespace muster {
 
 // A client's calls to a coordinator. Each rides out a restart of the coordinator. Thread-safe.
@@ -27,7 +23,9 @@ class ClusterClient {
   // Asks once, and waits a few seconds at most.
   absl::Status CheckHealth() const;
 
-  // Returns the job's id.
+  // Returns the job as it stands. It has finished only if one of its name was there already.
+  absl::StatusOr<v1::Job> FindOrSubmit(const v1::JobSpec& spec) const;
+  // Returns just its id.
   absl::StatusOr<std::string> Submit(const v1::JobSpec& spec) const;
   // Returns the job once it has finished, well or badly. `on_change` sees that state too.
   absl::StatusOr<v1::Job> Watch(const std::string& id,
@@ -51,14 +49,15 @@ class ClusterClient {
   absl::StatusOr<v1::CheckResponse> Check(const v1::CheckRequest& request) const;
 
  private:
+  class Connection;
+
   ClusterClient(const Address& address, const Credentials& credentials);
   absl::Status Retry(Duration patience, const std::function<absl::Status()>& call) const;
   // One of the stub's unary methods, with retries.
   template <typename Response>
   absl::StatusOr<Response> Call(auto method, const auto& request, Duration timeout) const;
 
-  Address address_;
-  std::shared_ptr<grpc::Channel> channel_;
+  std::shared_ptr<Connection> connection_;  // Shared with copies.
   std::stop_token stop_;
 };
 

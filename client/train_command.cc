@@ -17,6 +17,7 @@
 #include "common/status.h"
 #include "coordinator/coordinator.h"
 #include "coordinator/server.h"
+#include "proto/convert.h"
 #include "worker/daemon/device.h"
 #include "worker/daemon/job_inputs.h"
 
@@ -43,8 +44,14 @@ absl::Status TrainOnCluster(const TrainArguments& arguments, const DeviceChoice&
   if (device.kind == DeviceChoice::Kind::kCpu) spec.set_device(v1::DEVICE_KIND_CPU);
   if (device.kind == DeviceChoice::Kind::kCuda) spec.set_device(v1::DEVICE_KIND_CUDA);
   MUSTER_ASSIGN_OR_RETURN(const auto client, ClusterClient::Connect(arguments.coordinator));
-  MUSTER_ASSIGN_OR_RETURN(const std::string id, client.Submit(spec));
-  std::cerr << "submitted job " + id + "\n";
+  MUSTER_ASSIGN_OR_RETURN(const v1::Job submitted, client.FindOrSubmit(spec));
+  const std::string& id = submitted.id();
+  if (IsFinished(submitted)) {
+    std::cerr << "job " + id + " ended earlier, and this is its outcome then: to train on the " +
+                     "files as they are now, give another --id\n";
+  } else {
+    std::cerr << "submitted job " + id + "\n";
+  }
   MUSTER_ASSIGN_OR_RETURN(const v1::Job job, FollowJob(client, id, /*show_queueing=*/true));
   return Deliver(client, job, arguments);
 }

@@ -64,6 +64,14 @@ std::shared_ptr<grpc::ChannelCredentials> Transport(const Credentials& credentia
   return rpc::TlsCredentials(options);
 }
 
+bool AwaitConnection(grpc::Channel& channel, const std::function<bool()>& give_up) {
+  constexpr std::chrono::milliseconds kLook(100);
+  while (!channel.WaitForConnected(std::chrono::system_clock::now() + kLook)) {
+    if (give_up()) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::vector<std::pair<const char*, int>> SharedChannelArguments() {
@@ -101,14 +109,6 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator,
   return rpc::CreateCustomChannelWithInterceptors("dns:///" + coordinator.ToString(),
                                                   Transport(credentials), arguments,
                                                   std::move(interceptors));
-}
-
-bool AwaitConnection(grpc::Channel& channel, const std::function<bool()>& give_up) {
-  constexpr std::chrono::milliseconds kLook(100);
-  while (!channel.WaitForConnected(std::chrono::system_clock::now() + kLook)) {
-    if (give_up()) return false;
-  }
-  return true;
 }
 
 bool Reconnect(std::shared_ptr<grpc::Channel>& channel, const Address& coordinator,

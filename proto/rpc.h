@@ -40,11 +40,9 @@ void TurnOffDeadlockDetection();
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator,
                                            const Credentials& credentials = {});
 
-// Returns false if `give_up`, which is asked ten times a second, says so first.
-bool AwaitConnection(grpc::Channel& channel, const std::function<bool()>& give_up);
-
-// As AwaitConnection, but replaces a channel that keeps failing. Once a name has been absent for a
-// while, a channel waits up to two minutes to look it up again, and nothing resets that pause.
+// Waits for a connection. False if `give_up`, which is asked ten times a second, says so first.
+// Replaces a channel that keeps failing: once a name has been absent for a while, a channel waits
+// up to two minutes to look it up again, and nothing resets that pause.
 bool Reconnect(std::shared_ptr<grpc::Channel>& channel, const Address& coordinator,
                const Credentials& credentials, const std::function<bool()>& give_up);
 

@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -89,3 +90,35 @@ def test_health_needs_no_token_and_fails_for_a_frozen_coordinator(muster, empty_
     assert muster.run(*health, env={"MUSTER_HOME": "/nonexistent"}).stdout == "serving\n"
     empty_cluster.coordinator.send_signal(signal.SIGSTOP)
     assert empty_cluster.address in muster.run(*health, status=1).stderr
+
+
+def test_a_client_follows_a_coordinator_whose_name_was_absent(muster):
+    if subprocess.run([*UNSHARE.split(), "--net", "ip", "link"]).returncode != 0:
+        pytest.skip("this user cannot make network namespaces")
+    write_table(muster.folder / "t.csv", 200)
+    hosts = muster.folder / "hosts"
+    hosts.touch()
+    setup = "ip link set lo up; mount --bind hosts /etc/hosts; echo; exec sleep infinity"
+    holder = muster.start_program(*UNSHARE.split(), "--net", "sh", "-ec", setup)
+    assert holder.stdout.readline()
+    enter = ("nsenter", "--target", holder.pid, "-U", "-m", "-n", "-w", "--preserve-credentials")
+
+    def start(*arguments):
+        variables = {"MUSTER_COORDINATOR": "service:7420", "MUSTER_INSECURE": "1"}
+        return muster.start_program(*enter, MUSTER, *arguments, env=variables)
+
+    def start_coordinator(address):
+        coordinator = start("coordinator", "--listen", f"{address}:7420", "--state", "state")
+        assert coordinator.stdout.readline().startswith("listening")
+        hosts.write_text(f"{address} service\n")
+        return coordinator
+
+    first = start_coordinator("127.0.0.2")
+    client = start("train", "t.csv", *JOB)
+    assert client.stderr.readline().startswith("submitted")
+    hosts.write_text("")
+    first.kill()
+    time.sleep(3.5)  # After which the client has replaced its channel.
+    start_coordinator("127.0.0.3")
+    start("worker", "--device", "cpu")
+    assert "trained 5 rounds" in muster.finish(client).stdout

@@ -153,8 +153,9 @@ def test_a_reserved_world_and_its_groups_survive_a_restart(empty_cluster, muster
 def test_a_named_job_is_submitted_once(empty_cluster, muster, train):
     empty_cluster.add_workers(1)
     job = (*train, *empty_cluster.option, "--id", "nightly", "-o", "m")
-    muster.run(*job)
-    muster.run(*job)
+    assert "submitted job nightly" in muster.run(*job).stderr
+    again = muster.run(*job).stderr
+    assert "job nightly ended earlier" in again and "submitted job" not in again
     assert [job["id"] for job in empty_cluster.status()["jobs"]] == ["nightly"]
     assert "another spec" in muster.run(*job, "-p", "num_leaves=5", status=1).stderr
 
