@@ -3,7 +3,8 @@ groups:
   - name: muster
     rules:
       - alert: MusterCoordinatorDown
-        expr: up{job="muster"} == 0
+        # On Kubernetes, a pod that is gone or pending is no target at all.
+        expr: up{job="muster"} == 0 or absent(up{job="muster"})
         for: 2m
         labels: {severity: critical}
         annotations:

@@ -1,5 +1,6 @@
 """The page in Chromium, and the metrics under promtool. scripts/check-monitoring runs these."""
 
+import json
 import os
 import re
 import shutil
@@ -79,6 +80,21 @@ def test_promtool_accepts_the_metrics_and_the_rules(busy):
     assert set(re.findall(r"muster_\w+", rules.read_text())) <= served
     manual = (REPOSITORY / "docs/monitoring.md").read_text()
     assert set(re.findall(r"`(muster_\w+)`", manual)) == served
+
+
+def test_a_coordinator_that_is_no_target_any_more_counts_as_down(tmp_path):
+    firing = 'count(ALERTS{alertname="MusterCoordinatorDown", alertstate="firing"})'
+    case = {
+        "interval": "1m",
+        "input_series": [{"series": 'up{job="muster", pod="p"}', "values": "1x5 stale"}],
+        "promql_expr_test": [
+            {"expr": firing, "eval_time": "5m", "exp_samples": []},
+            {"expr": firing, "eval_time": "9m", "exp_samples": [{"labels": "{}", "value": 1}]},
+        ],
+    }
+    suite = {"rule_files": [str(REPOSITORY / "deploy/prometheus/alerts.yml")], "tests": [case]}
+    (tmp_path / "suite.json").write_text(json.dumps(suite))
+    subprocess.run(["promtool", "test", "rules", tmp_path / "suite.json"], check=True)
 
 
 def test_markup_stays_text(page):
