@@ -72,7 +72,8 @@ workers:
       memory: 16Gi
   # /dev/shm, for NCCL. What is used of it counts as the pod's memory.
   sharedMemory: 8Gi
-  # /tmp, which holds the text of compressed input while it loads. Empty for no limit.
+  # /tmp, which holds S3 objects and the text of compressed input while they load. A kubelet counts
+  # those only if it uses project quotas. Empty for no limit.
   scratch: ""
   # The most pods that a drain of nodes may take away at once.
   maxUnavailable: 1
