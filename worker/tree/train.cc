@@ -231,6 +231,7 @@ absl::StatusOr<TrainResult> Train(const Dataset& data, const TrainParams& given,
   MUSTER_ASSIGN_OR_RETURN(result.metrics,
                           RunRounds(booster, validation, stopping, params, on_round, start.trees));
   result.rounds = static_cast<int>(start.trees.size()) / params.loss.outputs;
+  result.growth_rounds = grower.rounds();
   if (start.base != nullptr) result.model.trees = start.base->trees;
   std::ranges::move(start.trees, std::back_inserter(result.model.trees));
   return result;

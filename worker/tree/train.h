@@ -40,6 +40,7 @@ struct TrainResult {
   // stopping found that an earlier round was the best.
   int rounds = 0;
   std::vector<MetricValue> metrics;
+  int64_t growth_rounds = 0;  // In the trees that were grown. Unlike the rest, it varies by mesh.
 };
 
 // Called by every rank of the mesh; all get the same result, which depends on neither the mesh, the
