@@ -1,7 +1,6 @@
 #include "client/python/training.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 #include <utility>
 
@@ -19,34 +18,17 @@
 namespace muster::python {
 namespace {
 
-class LoneRendezvous final : public Rendezvous {
- public:
-  int rank() const override { return 0; }
-  int size() const override { return 1; }
-  absl::StatusOr<std::string> Broadcast(std::string value) override { return value; }
-  absl::StatusOr<std::vector<std::string>> AllGather(std::string value) override {
-    return std::vector{std::move(value)};
-  }
-  absl::Status status() const override { return absl::OkStatus(); }
-};
-
-struct Device {
-  std::shared_ptr<Gpu> gpu;  // Null for the CPUs.
-  int index = 0;
-};
-
-// The default is the CPUs: CUDA is slow to start, and does not survive a fork.
-absl::StatusOr<Device> OpenDevice(std::optional<DeviceChoice> choice,
-                                  const std::optional<Ranks>& ranks) {
-  if (!choice || choice->kind == DeviceChoice::Kind::kCpu) return Device();
+// Null for the CPUs, which are the default: CUDA is slow to start, and does not survive a fork.
+absl::StatusOr<std::shared_ptr<Gpu>> OpenDevice(std::optional<DeviceChoice> choice,
+                                                const std::optional<Ranks>& ranks) {
+  if (!choice || choice->kind == DeviceChoice::Kind::kCpu) return nullptr;
   MUSTER_ASSIGN_OR_RETURN(const std::vector<int> gpus, SelectGpus(*choice, CountGpus()));
-  if (gpus.empty()) return Device();
+  if (gpus.empty()) return nullptr;
   const int index = ranks ? ranks->cuda_device : gpus[0];
   if (choice->index.value_or(index) != index) {
     return InvalidArgument("device is cuda:%d, but this rank's GPU is %d", *choice->index, index);
   }
-  MUSTER_ASSIGN_OR_RETURN(std::shared_ptr<Gpu> gpu, OpenGpu(index));
-  return Device{std::move(gpu), index};
+  return OpenGpu(index);
 }
 
 // Ranks that differed in these would make different calls, or grow different trees.
@@ -77,8 +59,9 @@ class Trainer {
     const std::stop_callback abort_host(training_.stop, [&] { host->Abort(Interruption()); });
     const Peers peers(*host);
     MUSTER_RETURN_IF_ERROR(peers.FirstError(Prepare()));
-    MUSTER_RETURN_IF_ERROR(CheckSameJob(training_, settings_, device_.gpu != nullptr, peers));
-    MUSTER_ASSIGN_OR_RETURN(Communicator* const all, device_.gpu ? Open(Memory::kCuda) : host);
+    MUSTER_RETURN_IF_ERROR(CheckSameJob(training_, settings_, gpu_ != nullptr, peers));
+    MUSTER_ASSIGN_OR_RETURN(Communicator* const all,
+                            gpu_ && host->size() > 1 ? Open(Memory::kCuda) : host);
     const std::stop_callback abort_all(training_.stop, [&] { all->Abort(Interruption()); });
     Trained trained;
     const int sharers = training_.ranks ? training_.ranks->local_size : 1;
@@ -98,36 +81,29 @@ class Trainer {
   absl::Status Prepare() {
     MUSTER_ASSIGN_OR_RETURN(settings_, ParseSettings(training_.params));
     if (training_.base) MUSTER_RETURN_IF_ERROR(CheckCanContinue(*training_.base));
-    MUSTER_ASSIGN_OR_RETURN(device_, OpenDevice(settings_.device, training_.ranks));
+    MUSTER_ASSIGN_OR_RETURN(gpu_, OpenDevice(settings_.device, training_.ranks));
     return absl::OkStatus();
   }
 
   absl::StatusOr<Communicator*> Open(Memory memory) {
-    if (training_.ranks) return training_.ranks->group.GetCommunicator(memory);
-    if (memory == Memory::kHost) return own_.emplace_back(MakeSoloCommunicator()).get();
-    CommunicatorOptions options{.memory = memory, .cuda_device = device_.index};
-    if (const char* library = std::getenv("MUSTER_NCCL_LIBRARY")) options.nccl_library = library;
-    MUSTER_ASSIGN_OR_RETURN(auto opened, OpenCommunicator(rendezvous_, options));
-    return own_.emplace_back(std::move(opened)).get();
+    return training_.ranks ? training_.ranks->group.GetCommunicator(memory) : alone_.get();
   }
 
   absl::Status LoadAndTrain(const TrainingMesh& mesh, Trained& trained) const {
-    LoadOptions load =
-        LoadOptionsFor(settings_.params, mesh, device_.gpu != nullptr, training_.base);
+    LoadOptions load = LoadOptionsFor(settings_.params, mesh, gpu_ != nullptr, training_.base);
     load.interrupted = [&] { return status(); };
     MUSTER_ASSIGN_OR_RETURN(const Dataset data,
                             LoadDataset(training_.source, load, mesh.host_world));
     trained.notes = data.notes;
-    MUSTER_ASSIGN_OR_RETURN(trained.result, Train(data, settings_.params, mesh, device_.gpu.get(),
+    MUSTER_ASSIGN_OR_RETURN(trained.result, Train(data, settings_.params, mesh, gpu_.get(),
                                                   training_.on_round, {.base = training_.base}));
     return absl::OkStatus();
   }
 
   const Training& training_;
   Settings settings_;
-  Device device_;
-  LoneRendezvous rendezvous_;
-  std::vector<std::unique_ptr<Communicator>> own_;
+  std::shared_ptr<Gpu> gpu_;
+  const std::unique_ptr<Communicator> alone_ = MakeSoloCommunicator();
 };
 
 }  // namespace
