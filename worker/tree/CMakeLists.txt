@@ -32,6 +32,7 @@ muster_library(muster_tree
     eval/exact_sum.cc
     eval/validation.cc
     fixed_point.cc
+    grow/caution.cc
     grow/grower.cc
     grow/histogram_pool.cc
     grow/leaf_quantiles.cc

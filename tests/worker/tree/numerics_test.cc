@@ -197,7 +197,7 @@ TEST(PackedHistogram, ShrinksWithTheEntriesAndTheirNumber) {
 // The ranks' messages differ in length, and each exchange's from the last one's.
 TEST(PackedExchange, SumsBlocksHoweverWrongItsGuess) {
   constexpr int kRanks = 3;
-  constexpr int kMostNodes = 24;
+  constexpr int kMostNodes = 48;
   const std::vector<FeatureBins> features(50, {.upper_bounds = std::vector<double>(255)});
   RunRanks(kRanks, [&](Communicator& rows) {
     const HistogramLayout layout(features, {}, {.row_blocks = kRanks, .row_block = rows.rank()});
@@ -211,7 +211,16 @@ TEST(PackedExchange, SumsBlocksHoweverWrongItsGuess) {
       std::vector<GradientSum> sums(nodes * size);
       std::vector<BuildJob> jobs(nodes);
       for (int node = 0; node < nodes; ++node) jobs[node] = {node, &sums[node * size]};
-      ASSERT_EQ(exchange.Sum(blocks.data(), jobs), absl::OkStatus());
+      std::vector<GradientSum> built;
+      const auto build = [&](std::span<const BuildJob> some) {
+        built.clear();
+        for (int owner = 0; owner < kRanks; ++owner) {
+          const GradientSum* first = &blocks[(owner * nodes + some[0].node) * size];
+          built.insert(built.end(), first, first + some.size() * size);
+        }
+        return built.data();
+      };
+      ASSERT_EQ(exchange.Sum(jobs, build), absl::OkStatus());
 
       std::vector<GradientSum> expected(sums.size());
       const std::vector<size_t> counts(kRanks, 2 * sums.size());

@@ -69,9 +69,9 @@ void ExpectNaiveTrees(const Problem& problem, const Layout& layout) {
 TEST(Train, GrowsTheTreesOfOneSplitAtATime) {
   for (uint32_t seed = 0; seed < 400 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    // Two ranks plan wider rounds than one.
+    // GPUs plan wider rounds than CPUs that are close together.
     ExpectNaiveTrees(RandomProblem(seed, 5 + seed * 37 % 900, 1 + seed % 7, Variety::kPlain),
-                     {.row_blocks = seed % 4 == 0 ? 2 : 1});
+                     {.row_blocks = seed % 4 == 0 ? 2 : 1, .cuda = seed % 16 == 1});
   }
 }
 

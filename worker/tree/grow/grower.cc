@@ -7,6 +7,7 @@
 
 #include "common/status.h"
 #include "worker/comm/best_records.h"
+#include "worker/tree/grow/caution.h"
 #include "worker/tree/grow/leaf_quantiles.h"
 
 namespace muster {
@@ -39,6 +40,7 @@ GrowthPlan::GrowthPlan(const TrainParams& params, size_t block_entries, int owne
 absl::StatusOr<Grower> Grower::Create(const Parts& parts) {
   Grower grower(parts);
   MUSTER_RETURN_IF_ERROR(grower.AllocateBuffers());
+  MUSTER_ASSIGN_OR_RETURN(grower.caution_, ChooseCaution(parts.device.mesh, parts.on_gpu));
   return grower;
 }
 
@@ -101,12 +103,10 @@ absl::StatusOr<Tree> Grower::Grow(int round, int output) {
                 LeafFormulas(params.split, scale_, !params.monotone_constraints.empty()), key,
                 std::move(features)};
 
-  // Rounds are cheapest where no network or GPU is waited for.
-  const int caution = !parts_.on_gpu && parts_.device.mesh.world.size() == 1 ? 4 : 2;
   std::vector<Search> searches = {{.built = 0}};
   while (true) {
     MUSTER_RETURN_IF_ERROR(SearchNodes(growth, searches));
-    const SplitTree::Round next = growth.tree.PlanRound(parts_.plan.max_width, caution);
+    const SplitTree::Round next = growth.tree.PlanRound(parts_.plan.max_width, caution_);
     if (next.nodes.empty()) return FinishTree(growth);
     searches = ExpandNodes(growth, next);
   }
@@ -228,11 +228,14 @@ void Grower::BuildForOwners(std::span<const BuildJob> builds, GradientSum* outgo
 }
 
 absl::Status Grower::ExchangeBetweenCpus(std::span<const BuildJob> builds) {
+  const auto build = [&](std::span<const BuildJob> some) {
+    BuildForOwners(some, outgoing_);
+    return outgoing_;
+  };
   // A round builds more nodes than it expands only after evictions.
   while (!builds.empty()) {
     const std::span some = builds.first(std::min<size_t>(builds.size(), parts_.plan.max_width));
-    BuildForOwners(some, outgoing_);
-    MUSTER_RETURN_IF_ERROR(packed_->Sum(outgoing_, some));
+    MUSTER_RETURN_IF_ERROR(packed_->Sum(some, build));
     builds = builds.subspan(some.size());
   }
   return absl::OkStatus();

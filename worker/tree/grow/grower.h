@@ -90,6 +90,7 @@ class Grower {
   absl::StatusOr<std::vector<double>> Quantiles(std::span<const LeafPart> parts, int leaves);
 
   Parts parts_;
+  int caution_ = 1;
   HistogramPool pool_;
   FixedPointScale scale_;
   std::optional<PackedExchange> packed_;  // Between CPUs, with several row blocks.

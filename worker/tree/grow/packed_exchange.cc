@@ -1,131 +1,134 @@
 #include "worker/tree/grow/packed_exchange.h"
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
-#include <utility>
 
 #include "common/status.h"
 #include "worker/tree/cpu/parallel.h"
+#include "worker/tree/grow/packed_histogram.h"
 
 namespace muster {
 namespace {
 
-// What a rank sends beyond its guess, to all its peers together: less than a second trip costs.
+// A thread builds this much at a time, so that it is packed while it is in the cache.
+constexpr size_t kCachedBytes = 512 << 10;
+
+// These three are for all of a rank's peers together.
+// It sends this much beyond its guess, which costs less than a second trip.
 constexpr size_t kSpareWords = 4 << 10;
 // Past this, a wrong guess costs more than a trip to agree on the length.
 constexpr size_t kMostGuessedWords = 256 << 10;
+constexpr size_t kMostStagedWords = 1 << 20;
 
-// Where a block is in its message.
+// Where a node's block is in its message.
 struct Entry {
-  uint64_t offset : 62;  // 0 if the block is in the other message.
+  uint64_t offset : 62;
   uint64_t narrow : 1;
   uint64_t sparse : 1;
 };
 
-// A message has these two words, an entry for each node, and then blocks. Both are the most that
-// its sender has for any one owner, so every rank learns the same maximum.
-enum HeaderWord { kAllWords, kUnsentWords, kHeaderWords };
+constexpr size_t kFirstEntry = 1;
 
-size_t MessageWords(size_t nodes, size_t room) { return kHeaderWords + nodes + room; }
+size_t LongestMessage(size_t nodes, size_t block_size) {
+  return kFirstEntry + nodes * (1 + block_size * kMaxWordsPerEntry);
+}
 
 }  // namespace
 
 size_t PackedExchange::BufferWords(const HistogramLayout& layout, size_t nodes) {
-  return 2 * MessageWords(nodes, nodes * layout.capacity() * kMaxWordsPerEntry) * layout.owners();
+  return 2 * LongestMessage(nodes, layout.capacity()) * layout.owners();
 }
 
 PackedExchange::PackedExchange(Communicator& rows, const HistogramLayout& layout,
                                std::span<uint64_t> buffer)
     : rows_(rows),
       layout_(layout),
-      outgoing_(buffer.first(buffer.size() / 2)),
-      incoming_(buffer.last(buffer.size() / 2)) {}
+      buffer_(buffer),
+      capacity_(buffer.size() / 2 / rows.size()),
+      lengths_(rows.size()) {}
 
-absl::Status PackedExchange::Sum(const GradientSum* blocks, std::span<const BuildJob> jobs) {
-  const size_t nodes = jobs.size();
-  parcels_.clear();
-  for (int owner = 0; owner < rows_.size(); ++owner) {
-    for (size_t node = 0; node < nodes; ++node) {
-      const GradientSum* block = blocks + parcels_.size() * layout_.block_size();
-      parcels_.push_back({.block = {block, layout_.used_by(owner)}, .sent = owner == rows_.rank()});
-    }
+absl::Status PackedExchange::Sum(std::span<const BuildJob> jobs, Builder build) {
+  Write(jobs, build);
+  const size_t guess = GuessLength(jobs.size());
+  MUSTER_RETURN_IF_ERROR(Trade(0, guess));
+  size_t longest = *MessageTo(rows_.rank());
+  for (int rank = 0; rank < rows_.size(); ++rank) {
+    if (rank != rows_.rank()) longest = std::max(longest, *MessageFrom(rank));
   }
-  const GradientSum* own = parcels_[rows_.rank() * nodes].block.data();
-  size_t room = GuessRoom(nodes);
-  do {
-    const size_t length = MessageWords(nodes, room);
-    Write(nodes, room);
-    MUSTER_RETURN_IF_ERROR(
-        rows_.AllToAll(outgoing_.data(), incoming_.data(), length, DataType::kUint64, nullptr));
-    Read(jobs, room, std::exchange(own, nullptr));
-    const auto most = [&](HeaderWord word) {
-      uint64_t words = 0;
-      for (int rank = 0; rank < rows_.size(); ++rank) {
-        words = std::max(words, incoming_[rank * length + word]);
-      }
-      return words;
-    };
-    words_per_node_ = most(kAllWords) / nodes;
-    room = most(kUnsentWords);
-  } while (room > 0);
+  if (longest > guess) MUSTER_RETURN_IF_ERROR(Trade(guess, longest));
+  words_per_node_ = longest / jobs.size();
+  Read(jobs);
   return absl::OkStatus();
 }
 
-size_t PackedExchange::GuessRoom(size_t nodes) const {
+void PackedExchange::Write(std::span<const BuildJob> jobs, Builder build) {
+  const size_t owners = rows_.size();
+  const size_t node_bytes = owners * layout_.block_size() * sizeof(GradientSum);
+  const size_t batch = ThreadCount() * std::max<size_t>(kCachedBytes / node_bytes, 1);
+  for (std::atomic<size_t>& length : lengths_) length = kFirstEntry + jobs.size();
+  for (size_t first = 0; first < jobs.size(); first += batch) {
+    const std::span some = jobs.subspan(first, std::min(batch, jobs.size() - first));
+    const GradientSum* const blocks = build(some);
+    ParallelFor(owners * some.size(), [&](size_t task, int /*thread*/) {
+      const auto owner = static_cast<int>(task / some.size());
+      const size_t node = first + task % some.size();
+      const std::span block(blocks + task * layout_.block_size(), layout_.used_by(owner));
+      if (owner != rows_.rank()) return Append(owner, node, block);
+      std::copy(block.begin(), block.end(), jobs[node].blocks);
+    });
+  }
+  const size_t longest = *std::max_element(lengths_.begin(), lengths_.end());
+  for (int rank = 0; rank < rows_.size(); ++rank) *MessageTo(rank) = longest;
+}
+
+void PackedExchange::Append(int owner, size_t node, std::span<const GradientSum> block) {
+  const auto [packing, words] = PlanPacking(block);
+  const size_t offset = lengths_[owner].fetch_add(words);
+  uint64_t* const message = MessageTo(owner);
+  message[kFirstEntry + node] =
+      std::bit_cast<uint64_t>(Entry{offset, packing.narrow, packing.sparse});
+  Pack(block, packing, message + offset);
+}
+
+size_t PackedExchange::GuessLength(size_t nodes) const {
   const size_t peers = rows_.size() - 1;
   const size_t guess = nodes * words_per_node_;
-  if (guess * peers > kMostGuessedWords) return 0;
-  return std::min(guess + kSpareWords / peers, nodes * layout_.block_size() * kMaxWordsPerEntry);
+  if (guess * peers > kMostGuessedWords) return kFirstEntry;
+  return std::clamp(guess + kSpareWords / peers, kFirstEntry,
+                    LongestMessage(nodes, layout_.block_size()));
 }
 
-void PackedExchange::Write(size_t nodes, size_t room) {
-  const size_t length = MessageWords(nodes, room);
-  std::vector<std::atomic<size_t>> claimed(rows_.size());
-  // A block is planned and packed in one task, while it is in the cache.
-  ParallelFor(std::ssize(parcels_), [&](int64_t task, int /*thread*/) {
-    Parcel& parcel = parcels_[task];
-    const size_t owner = task / nodes;
-    uint64_t* const message = &outgoing_[owner * length];
-    uint64_t& entry = message[kHeaderWords + task % nodes] = 0;
-    if (parcel.sent) return;
-    if (parcel.plan.words == 0) parcel.plan = PlanPacking(parcel.block);
-    const auto [packing, words] = parcel.plan;
-    const size_t offset = MessageWords(nodes, claimed[owner].fetch_add(words));
-    if (offset + words > length) return;
-    Pack(parcel.block, packing, message + offset);
-    entry = std::bit_cast<uint64_t>(Entry{offset, packing.narrow, packing.sparse});
-    parcel.sent = true;
-  });
-
-  size_t most = 0;
-  size_t most_unsent = 0;
-  for (int owner = 0; owner < rows_.size(); ++owner) {
-    size_t all = 0;
-    size_t unsent = 0;
-    for (const Parcel& parcel : std::span(parcels_).subspan(owner * nodes, nodes)) {
-      all += parcel.plan.words;
-      if (!parcel.sent) unsent += parcel.plan.words;
-    }
-    most = std::max(most, all);
-    most_unsent = std::max(most_unsent, unsent);
+absl::Status PackedExchange::Trade(size_t begin, size_t end) {
+  const int ranks = rows_.size();
+  if (ranks == 2) {
+    const int peer = 1 - rows_.rank();
+    return rows_.SendReceive(MessageTo(peer) + begin, end - begin, peer, MessageFrom(peer) + begin,
+                             end - begin, peer, DataType::kUint64, nullptr);
   }
-  for (int owner = 0; owner < rows_.size(); ++owner) {
-    outgoing_[owner * length + kAllWords] = most;
-    outgoing_[owner * length + kUnsentWords] = most_unsent;
+  // An all-to-all wants the messages side by side.
+  for (size_t count = 0; begin < end; begin += count) {
+    count = std::min(end - begin, kMostStagedWords / ranks + 1);
+    staging_.resize(std::max(staging_.size(), 2 * count * ranks));
+    uint64_t* const out = staging_.data();
+    uint64_t* const in = out + ranks * count;
+    ParallelFor(ranks, [&](int rank, int /*thread*/) {
+      if (rank != rows_.rank()) std::copy_n(MessageTo(rank) + begin, count, out + rank * count);
+    });
+    MUSTER_RETURN_IF_ERROR(rows_.AllToAll(out, in, count, DataType::kUint64, nullptr));
+    ParallelFor(ranks, [&](int rank, int /*thread*/) {
+      if (rank != rows_.rank()) std::copy_n(in + rank * count, count, MessageFrom(rank) + begin);
+    });
   }
+  return absl::OkStatus();
 }
 
-void PackedExchange::Read(std::span<const BuildJob> jobs, size_t room,
-                          const GradientSum* own) const {
-  const size_t length = MessageWords(jobs.size(), room);
+void PackedExchange::Read(std::span<const BuildJob> jobs) const {
   ParallelFor(std::ssize(jobs), [&](int64_t node, int /*thread*/) {
     const std::span sums(jobs[node].blocks, layout_.used_by(rows_.rank()));
-    if (own != nullptr) std::copy_n(own + node * layout_.block_size(), sums.size(), sums.begin());
     for (int rank = 0; rank < rows_.size(); ++rank) {
-      const uint64_t* const message = &incoming_[rank * length];
-      const auto entry = std::bit_cast<Entry>(message[kHeaderWords + node]);
-      if (entry.offset == 0) continue;
+      if (rank == rows_.rank()) continue;
+      const uint64_t* const message = MessageFrom(rank);
+      const auto entry = std::bit_cast<Entry>(message[kFirstEntry + node]);
       AddPacked(message + entry.offset, {entry.narrow != 0, entry.sparse != 0}, sums);
     }
   });
