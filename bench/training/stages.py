@@ -1,6 +1,7 @@
 """The stages other than training, through each interface, beside the peers' like calls."""
 
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -17,6 +18,8 @@ from problem import Bench, Problem
 from programs import assignments, cluster, printed_by, run, seconds_of
 from race import race
 from workloads import Table
+
+warnings.filterwarnings("ignore", ".*Text file input has been deprecated")  # By XGBoost.
 
 Figures = Iterator[dict[str, Any]]
 STUMP = {"num_iterations": 1, "num_leaves": 2}  # Muster has no call that only loads.
