@@ -142,6 +142,12 @@ void ChooseStorage(int bin, int64_t bin_rows, int64_t rows, BinChoice& choice) {
   }
 }
 
+BinChoice OneBin() {
+  BinChoice choice{{.upper_bounds = {kInfinity}}};
+  ChooseStorage(0, 1, 1, choice);
+  return choice;
+}
+
 // A bin that holds most of the numbers holds their median.
 std::pair<int, int64_t> MedianBin(std::span<const double> bounds, std::span<const double> nonzero,
                                   int64_t num_zeros) {
@@ -166,12 +172,9 @@ BinChoice FindNumberBins(SampledValues sample, const BinningParams& params) {
     sample.listed[num_nonzero] = std::clamp(value, -kLargest, kLargest);
     num_nonzero += std::abs(value) > kZeroBound;
   }
-  BinChoice choice{{.upper_bounds = {kInfinity}}};
-  if (num_missing == rows) {
-    ChooseStorage(0, 1, 1, choice);
-    return choice;
-  }
+  if (num_missing == rows) return OneBin();
 
+  BinChoice choice{{.upper_bounds = {kInfinity}}};
   FeatureBins& bins = choice.bins;
   const int64_t num_zeros = rows - num_missing - num_nonzero;
   const std::span<double> nonzero = std::span(sample.listed).first(num_nonzero);
@@ -190,6 +193,11 @@ BinChoice FindNumberBins(SampledValues sample, const BinningParams& params) {
                                    ? std::pair(bins.num_bins() - 1, num_missing)
                                    : MedianBin(bins.upper_bounds, nonzero, num_zeros);
   ChooseStorage(bin, bin_rows, rows, choice);
+  if (bins.storage == Storage::kSparse && bins.num_bins() > 1 &&
+      rows - bin_rows < params.min_data_in_leaf) {
+    choice = OneBin();
+    choice.is_too_rare = true;
+  }
   return choice;
 }
 

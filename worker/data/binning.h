@@ -18,11 +18,12 @@ struct SampledValues {
 
 struct BinChoice {
   FeatureBins bins;
-  double stored_share = 1;  // Of the rows, those that bins.storage keeps.
-  double binned_share = 1;  // Of a categorical feature's values, those outside bin 0.
+  double stored_share = 1;   // Of the rows, those that bins.storage keeps.
+  double binned_share = 1;   // Of a categorical feature's values, those outside bin 0.
+  bool is_too_rare = false;  // It has one bin because of BinningParams::min_data_in_leaf.
 };
 
-// The absent value must be zero.
+// The absent value must be zero. params.min_data_in_leaf counts rows of the sample.
 BinChoice FindNumberBins(SampledValues sample, const BinningParams& params);
 
 // Values count as their whole part, and as missing unless that is from 0 to below `num_codes`.

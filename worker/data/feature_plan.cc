@@ -135,6 +135,7 @@ struct PlanSummary {
   double max_value;
   double stored_share;
   double binned_share;
+  bool is_too_rare;
   size_t num_words;
 };
 
@@ -166,7 +167,7 @@ void FeaturePlan::PackTo(std::string& out) const {
   const FeatureBins& bins = choice.bins;
   Pack(PlanSummary{state, encoding.kind, bins.storage, bins.default_bin, bins.has_missing_bin,
                    bins.min_value, bins.max_value, choice.stored_share, choice.binned_share,
-                   encoding.dictionary.size()},
+                   choice.is_too_rare, encoding.dictionary.size()},
        out);
   for (const std::string& word : encoding.dictionary) PackAll(word, out);
   PackAll(encoding.time_format, out);
@@ -184,7 +185,8 @@ FeaturePlan FeaturePlan::Unpack(Unpacker& in) {
                      .storage = summary.storage,
                      .default_bin = summary.default_bin},
                     summary.stored_share,
-                    summary.binned_share}};
+                    summary.binned_share,
+                    summary.is_too_rare}};
   for (std::string& word : plan.encoding.dictionary) in.AppendAll(word);
   in.AppendAll(plan.encoding.time_format);
   in.AppendAll(plan.choice.bins.upper_bounds);

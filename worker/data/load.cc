@@ -292,6 +292,7 @@ class Loader {
     TableSchema& schema = data_.schema;
     // A last column that the sample also finds empty is no column.
     if (last_may_be_padding_ && plans.size() > 1 && plans.back().choice.bins.num_bins() == 1 &&
+        !plans.back().choice.is_too_rare &&
         schema.feature_columns.back() + 1 == std::ssize(schema.column_names)) {
       plans.pop_back();
       schema.feature_columns.pop_back();

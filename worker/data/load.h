@@ -49,6 +49,8 @@ struct BinningParams {
   int min_data_in_bin = 3;
   int bin_construct_sample_cnt = 200000;
   int data_random_seed = 1;
+  // A sparse numeric feature that cannot fill two such leaves gets one bin, and so goes unused.
+  int min_data_in_leaf = 0;
 };
 
 // A model to continue from. The data's features, encodings and classes are then the model's.

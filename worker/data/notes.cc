@@ -41,6 +41,7 @@ std::vector<std::string> DescribeFeatures(const TableSchema& schema,
   List times("dates or times");
   List rare("mostly categories too rare to learn from, like ids or free text");
   List constant("constant, and so unused");
+  List seldom("set in too few rows for min_data_in_leaf, and so unused");
   for (size_t i = 0; i < plans.size(); ++i) {
     const auto name = [&] { return Quoted(schema.column_names[schema.feature_columns[i]]); };
     const FeatureEncoding& encoding = plans[i].encoding;
@@ -54,12 +55,12 @@ std::vector<std::string> DescribeFeatures(const TableSchema& schema,
       });
     }
     if (choice.binned_share < 0.5) rare.Add(name);
-    if (choice.bins.num_bins() == 1) constant.Add(name);
+    if (choice.bins.num_bins() == 1) (choice.is_too_rare ? seldom : constant).Add(name);
   }
   std::vector<std::string> lines = {absl::StrFormat(
       "features: %d numeric, %d categorical, %d dates or times",
       std::ssize(plans) - categories.size() - times.size(), categories.size(), times.size())};
-  for (const List* list : {&categories, &times, &rare, &constant}) {
+  for (const List* list : {&categories, &times, &rare, &constant, &seldom}) {
     if (list->size() > 0) lines.push_back(list->Text());
   }
   return lines;

@@ -169,11 +169,13 @@ class Surveyor {
     std::vector<Cells> cells(features.size());
     if (const absl::Status status = Read(features, cells); !status.ok()) return FirstFault(status);
     MUSTER_ASSIGN_OR_RETURN(std::vector<Tally> tallies, TradeTallies(cells));
+    BinningParams params = options_.binning;
+    params.min_data_in_leaf = static_cast<int>(params.min_data_in_leaf *
+                                               SampleSize(table_, options_) / table_.num_rows());
     tbb::parallel_for(size_t{0}, tallies.size(), [&](size_t k) {
       const size_t i = k * peers_.size() + peers_.rank();
       cells[i].AddTo(tallies[k], std::ssize(rows_), is_whole_);
-      plans_[features[i]] =
-          PlanFeature(std::move(tallies[k]), requests_[features[i]], options_.binning);
+      plans_[features[i]] = PlanFeature(std::move(tallies[k]), requests_[features[i]], params);
     });
     MUSTER_RETURN_IF_ERROR(SharePlans(features));
     if (!is_whole_) return absl::OkStatus();

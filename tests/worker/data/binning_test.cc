@@ -69,6 +69,17 @@ TEST(BinningTest, KeepsAFeatureSparseIfOneBinHasNineTenthsOfTheRows) {
   }
 }
 
+TEST(BinningTest, GivesOneBinToAFeatureTooRareToFillALeaf) {
+  for (const double common : {0.0, 9.0, kMissing}) {
+    std::vector<double> values = {-2, 1, 3};
+    values.resize(100, common);
+    EXPECT_GT(FindBins(values, {.min_data_in_bin = 1, .min_data_in_leaf = 3}).num_bins(), 1);
+    const BinChoice rare = FindNumberBins({values}, {.min_data_in_bin = 1, .min_data_in_leaf = 4});
+    EXPECT_EQ(rare.bins.num_bins(), 1) << common;
+    EXPECT_TRUE(rare.is_too_rare) << common;
+  }
+}
+
 TEST(BinningTest, PutsEveryValueInTheFirstBinThatHoldsIt) {
   for (int seed = 0; seed < 300; ++seed) {
     std::mt19937 random(seed);
