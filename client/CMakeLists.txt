@@ -11,6 +11,7 @@ muster_library(muster_client
     job_spec.cc
     json_output.cc
     local_workers.cc
+    lone_job.cc
     mesh_command.cc
     predict_command.cc
     progress_display.cc
@@ -33,5 +34,7 @@ target_link_libraries(muster PRIVATE muster_client CLI11::CLI11)
 
 # These run once per command, and optimising them would take longer than all of their runs.
 set_source_files_properties(
-  group_commands.cc importance_command.cc json_output.cc main.cc world_commands.cc
+  group_commands.cc importance_command.cc json_output.cc world_commands.cc
   PROPERTIES COMPILE_OPTIONS -O0)
+# Unoptimised, declaring the options would be a sixth of every command's start.
+set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -Og)

@@ -29,13 +29,17 @@ absl::StatusOr<v1::Job> FollowJob(const ClusterClient& client, const std::string
                       job.error().message());
 }
 
+absl::Status WriteModel(std::string_view model, const std::string& path) {
+  MUSTER_ASSIGN_OR_RETURN(OutputFile output, OutputFile::Create(path));
+  MUSTER_RETURN_IF_ERROR(output.Append(model));
+  return output.Commit();
+}
+
 absl::Status SaveModel(const ClusterClient& client, const std::string& id,
                        const std::string& path) {
   // Fetched whole first, so that no temporary file lies about while the network is slow.
   MUSTER_ASSIGN_OR_RETURN(const std::string model, client.FetchModel(id));
-  MUSTER_ASSIGN_OR_RETURN(OutputFile output, OutputFile::Create(path));
-  MUSTER_RETURN_IF_ERROR(output.Append(model));
-  return output.Commit();
+  return WriteModel(model, path);
 }
 
 void PrintResult(const v1::Job& job, bool json) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include <absl/status/statusor.h>
 
@@ -17,7 +18,8 @@ absl::Status CheckOutput(const std::string& path);
 absl::StatusOr<v1::Job> FollowJob(const ClusterClient& client, const std::string& id,
                                   bool show_queueing);
 
-// Replaces the file at `path` with the whole model, or leaves it as it was.
+// Both replace the file at `path` with the whole model, or leave it as it was.
+absl::Status WriteModel(std::string_view model, const std::string& path);
 absl::Status SaveModel(const ClusterClient& client, const std::string& id, const std::string& path);
 
 // Prints the figures of a job that has succeeded on standard output.

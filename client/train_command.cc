@@ -12,12 +12,14 @@
 #include "client/job_actions.h"
 #include "client/job_spec.h"
 #include "client/local_workers.h"
+#include "client/lone_job.h"
 #include "common/data_roots.h"
 #include "common/secrets.h"
 #include "common/status.h"
 #include "coordinator/coordinator.h"
 #include "coordinator/server.h"
 #include "proto/convert.h"
+#include "proto/rpc.h"
 #include "worker/daemon/device.h"
 #include "worker/daemon/job_inputs.h"
 
@@ -43,6 +45,7 @@ absl::Status TrainOnCluster(const TrainArguments& arguments, const DeviceChoice&
   }
   if (device.kind == DeviceChoice::Kind::kCpu) spec.set_device(v1::DEVICE_KIND_CPU);
   if (device.kind == DeviceChoice::Kind::kCuda) spec.set_device(v1::DEVICE_KIND_CUDA);
+  KeepGrpcRunning();
   MUSTER_ASSIGN_OR_RETURN(const auto client, ClusterClient::Connect(arguments.coordinator));
   MUSTER_ASSIGN_OR_RETURN(const v1::Job submitted, client.FindOrSubmit(spec));
   const std::string& id = submitted.id();
@@ -96,6 +99,13 @@ absl::Status CheckInputsUnchanged(const v1::JobSpec& spec, const std::string& st
   return Error(absl::StatusCode::kAborted, "%s; remove %s to start afresh", same.message(), state);
 }
 
+absl::Status TrainAlone(const TrainArguments& arguments, const v1::JobSpec& spec) {
+  MUSTER_ASSIGN_OR_RETURN(const FinishedJob finished, RunLoneJob(spec));
+  MUSTER_RETURN_IF_ERROR(WriteModel(finished.model, arguments.output));
+  PrintResult(finished.job, arguments.json);
+  return absl::OkStatus();
+}
+
 // `state` is the coordinator's folder, if it is to have one. Sets `spent` once that is of no use.
 absl::Status TrainLocally(const TrainArguments& arguments, const DeviceChoice& device,
                           v1::JobSpec spec, const std::string& state, bool& spent) {
@@ -105,7 +115,10 @@ absl::Status TrainLocally(const TrainArguments& arguments, const DeviceChoice& d
   MUSTER_ASSIGN_OR_RETURN(const std::vector<int> gpus, ChooseGpus(device, spec.workers()));
   const int cpu_workers = gpus.empty() ? std::max(spec.workers(), 1) : 0;
   spec.set_workers(cpu_workers + static_cast<int>(gpus.size()));
+  if (cpu_workers == 1 && spec.min_workers() <= 1 && state.empty())
+    return TrainAlone(arguments, spec);
 
+  KeepGrpcRunning();
   MUSTER_ASSIGN_OR_RETURN(const TransientToken token, TransientToken::Create());
   MUSTER_ASSIGN_OR_RETURN(
       const auto server,

@@ -85,6 +85,12 @@ void TurnOffDeadlockDetection() {
   std::call_once(once, absl::SetMutexDeadlockDetectionMode, absl::OnDeadlockCycle::kIgnore);
 }
 
+void KeepGrpcRunning() {
+  // A channel that is given no call never connects.
+  [[maybe_unused]] static const auto* const volatile idle =
+      new std::shared_ptr(OpenChannel({"127.0.0.1", 0}));
+}
+
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& coordinator,
                                            const Credentials& credentials) {
   TurnOffDeadlockDetection();

@@ -34,6 +34,10 @@ std::vector<std::pair<const char*, int>> SharedChannelArguments();
 // lock. The first call turns it off for the process, as in a release build. OpenChannel calls it.
 void TurnOffDeadlockDetection();
 
+// For a short program. As its last channel closes, gRPC waits for its threads, one of which may be
+// sleeping for a second. After this call it is never shut down, so a forked child cannot use it.
+void KeepGrpcRunning();
+
 // A connection of its own to the coordinator, made on first use and made again when it breaks.
 // Each call carries the token that ChooseToken gives, or fails with UNAVAILABLE if that refuses.
 // The caller has passed the credentials through CheckCredentials.
