@@ -29,7 +29,7 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 RESULTS_VERSION = 1
 KINDS = dict.fromkeys(WORKLOADS, "race") | dict.fromkeys(STAGES, "stage")
 KINDS |= {"scaling": "scaling", "mesh": "mesh"}
-ALSO_ON_ONE_THREAD = ["small", "shallow", "dense", "sampled"]
+ALSO_ON_ONE_THREAD = ["small", "shallow", "dense"]
 GENERATED = re.compile(r"(?<=<!-- compare.py writes from here -->\n).*(?=<!-- to here -->)", re.S)
 
 
@@ -58,7 +58,8 @@ def measure(bench: Bench, name: str, threads: int) -> Any:
         return list(STAGES[name](bench, threads))
     if name == "scaling":
         return scaling(bench, threads)
-    options = "--seed", bench.seed, "--muster", bench.muster
+    rows = bench.problem("dense", threads).workload.rows
+    options = [f"--seed={bench.seed}", f"--muster={bench.muster}", f"--rows={rows}"]
     return run(sys.executable, REPOSITORY / "bench/mesh/run.py", *options).output.decode()
 
 
@@ -71,8 +72,8 @@ def machine() -> str:
 def publish(row: report.Record, docs: Path) -> None:
     """Puts the row in place of any earlier run of it."""
     store, page = docs / "benchmarks.json", docs / "benchmarks.md"
-    stored = json.loads(store.read_text()) if store.exists() else {"version": None}
-    earlier = stored["rows"] if stored["version"] == RESULTS_VERSION else []
+    stored = json.loads(store.read_text()) if store.exists() else {}
+    earlier = stored["rows"] if stored.get("version") == RESULTS_VERSION else []
     latest = {(each["name"], each["threads"]): each for each in [*earlier, row]}
     rows = [each for name in KINDS for each in latest.values() if each["name"] == name]
     lines = ",\n".join(map(json.dumps, rows))

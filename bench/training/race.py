@@ -115,7 +115,8 @@ def race(bench: Bench, name: str, threads: int) -> dict[str, Any]:
     contenders = try_settings(problem)
     reference = next(c for c in contenders if "LightGBM" in c.name and "quantized" not in c.name)
     reference.advance(ALL)
-    equals, worse = [reference], []
+    equals = [reference]
+    worse: list[Contender] = []
     for each in contenders:
         is_close = each.seconds < CLOSE * by_time(equals)[0].seconds
         if each is not reference and is_close and each.attempt(ALL):

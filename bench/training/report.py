@@ -33,7 +33,8 @@ def times(ratio: float) -> str:
 
 
 def fastest(race: Record, *states: str) -> Record:
-    return next(setting for setting in race["settings"] if setting["state"] in states)
+    settings: list[Record] = race["settings"]
+    return next(setting for setting in settings if setting["state"] in states)
 
 
 def speed_up(race: Record, *states: str) -> float:

@@ -106,7 +106,7 @@ def categorical(random: Random, rows: int, features: int) -> Table:
 def integers(random: Random, rows: int, features: int) -> Table:
     """Flags, ratings and small counts: each column has from 2 to 16 values."""
     hidden = random.standard_normal((rows, features), dtype=np.float32)
-    levels = np.resize(np.float32([2, 3, 5, 8, 16]), features)
+    levels = np.resize(np.array([2, 3, 5, 8, 16], np.float32), features)
     x = np.clip(np.floor((hidden + 2) / 4 * levels), 0, levels - 1)
     return Table(x, two_classes(random, signal_of(random, hidden)))
 
