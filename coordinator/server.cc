@@ -117,8 +117,11 @@ class GrpcServer final : public Server {
 
   // Call it before Listen, while no other thread uses the tokens.
   absl::Status ServePage(const Address& address, std::optional<TlsContext> tls) {
-    MUSTER_ASSIGN_OR_RETURN(
-        http_, HttpServer::Start(address, std::move(tls), Site(*coordinator_, tokens_.Fork())));
+    MUSTER_ASSIGN_OR_RETURN(const bool loopback, IsLoopback(address));
+    const bool only_loopback_guards = loopback && !tls && tokens_.Authenticate("").ok();
+    Site site(*coordinator_, tokens_.Fork(),
+              only_loopback_guards ? std::optional(address.host) : std::nullopt);
+    MUSTER_ASSIGN_OR_RETURN(http_, HttpServer::Start(address, std::move(tls), std::move(site)));
     return absl::OkStatus();
   }
 

@@ -1,11 +1,15 @@
 #include "coordinator/http/http_server.h"
 
 #include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include <set>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include <absl/strings/match.h>
 #include <event2/buffer.h>
@@ -13,6 +17,7 @@
 #include <event2/bufferevent_ssl.h>
 #include <event2/event.h>
 #include <event2/http.h>
+#include <event2/listener.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/gzip_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
@@ -26,6 +31,8 @@ namespace {
 constexpr size_t kMaxHeaderBytes = 32 << 10;
 constexpr size_t kMinCompressedBytes = 4 << 10;
 constexpr int kIdleSeconds = 30;
+// Anyone may connect, and members need the process's other descriptors.
+constexpr size_t kMaxConnections = 256;
 
 std::string OrEmpty(const char* text) { return text != nullptr ? text : ""; }
 
@@ -71,6 +78,29 @@ int PortOf(int socket) {
   return std::stoi(port);
 }
 
+// The connections that `base` watches, the longest silent last. Libevent neither counts them nor
+// tells when one ends.
+std::vector<int> ConnectionsOf(event_base* base) {
+  std::set<int> descriptors;
+  const auto collect = [](const event_base*, const event* watch, void* found) {
+    static_cast<std::set<int>*>(found)->insert(event_get_fd(watch));
+    return 0;
+  };
+  event_base_foreach_event(base, collect, &descriptors);
+  std::multimap<uint32_t, int> by_silence;
+  for (const int descriptor : descriptors) {
+    tcp_info info = {};
+    socklen_t length = sizeof(info);
+    if (getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &length) == 0 &&
+        info.tcpi_state != TCP_LISTEN) {
+      by_silence.emplace(info.tcpi_last_data_recv, descriptor);
+    }
+  }
+  std::vector<int> connections;
+  for (const auto& [silence, descriptor] : by_silence) connections.push_back(descriptor);
+  return connections;
+}
+
 class LibeventServer final : public HttpServer {
  public:
   LibeventServer(std::optional<TlsContext> tls, Handler handler)
@@ -104,6 +134,7 @@ class LibeventServer final : public HttpServer {
     evhttp_bound_socket* const socket =
         evhttp_bind_socket_with_handle(http_.get(), address.host.c_str(), address.port);
     if (socket == nullptr) return CannotListen(address);
+    listener_ = evhttp_bound_socket_get_listener(socket);
     address_ = {.host = address.host, .port = PortOf(evhttp_bound_socket_get_fd(socket))};
     thread_ = std::jthread([this] { event_base_dispatch(base_.get()); });
     return absl::OkStatus();
@@ -114,7 +145,24 @@ class LibeventServer final : public HttpServer {
   }
 
  private:
+  // For one more connection.
+  void MakeRoom() {
+    const std::vector<int> connections = ConnectionsOf(base_.get());
+    if (connections.size() < kMaxConnections) return;
+    for (size_t i = kMaxConnections - 1; i < connections.size(); ++i) {
+      shutdown(connections[i], SHUT_RDWR);
+    }
+    // The loop closes them, but gets no turn while the listener has callers to accept.
+    const auto resume = [](int, int16_t, void* listener) {
+      evconnlistener_enable(static_cast<evconnlistener*>(listener));
+    };
+    if (event_base_once(base_.get(), -1, EV_TIMEOUT, resume, listener_, nullptr) == 0) {
+      evconnlistener_disable(listener_);
+    }
+  }
+
   bufferevent* Connect() {
+    MakeRoom();
     bufferevent* const connection =
         tls_ ? bufferevent_openssl_socket_new(base_.get(), -1, tls_->NewSession(),
                                               BUFFEREVENT_SSL_ACCEPTING, BEV_OPT_CLOSE_ON_FREE)
@@ -133,7 +181,8 @@ class LibeventServer final : public HttpServer {
       return Send(request, {.code = HTTP_SERVUNAVAIL});
     }
     const evhttp_uri* const uri = evhttp_request_get_evhttp_uri(request);
-    Send(request, handler_({.path = OrEmpty(evhttp_uri_get_path(uri)),
+    Send(request, handler_({.host = OrEmpty(evhttp_request_get_host(request)),
+                            .path = OrEmpty(evhttp_uri_get_path(uri)),
                             .query = OrEmpty(evhttp_uri_get_query(uri)),
                             .authorization = HeaderOf(request, "Authorization")}));
   }
@@ -141,6 +190,7 @@ class LibeventServer final : public HttpServer {
   std::optional<TlsContext> tls_;
   Handler handler_;
   Address address_;
+  evconnlistener* listener_ = nullptr;  // Belongs to `http_`.
   FileDescriptor stop_{eventfd(0, EFD_CLOEXEC)};
   std::unique_ptr<event_base, decltype(&event_base_free)> base_{event_base_new(), event_base_free};
   std::unique_ptr<evhttp, decltype(&evhttp_free)> http_{base_ ? evhttp_new(base_.get()) : nullptr,

@@ -14,6 +14,7 @@
 namespace muster::coordinator {
 
 struct HttpRequest {
+  std::string host;  // Without the port. Empty if the caller names none.
   std::string path;
   std::string query;  // Not decoded.
   std::string authorization;
@@ -26,7 +27,8 @@ struct HttpResponse {
 };
 
 // Answers GET and HEAD on a thread of its own, which no slow caller holds up, until it is
-// destroyed. Long bodies are compressed for callers that accept gzip.
+// destroyed. Long bodies are compressed for callers that accept gzip. It keeps a few hundred
+// connections at most: a further one displaces the one that has been silent longest.
 class HttpServer {
  public:
   using Handler = std::function<HttpResponse(const HttpRequest&)>;

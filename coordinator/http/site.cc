@@ -1,5 +1,7 @@
 #include "coordinator/http/site.h"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -63,6 +65,19 @@ std::string AsBearer(const std::string& authorization) {
   return "Bearer " + login.substr(login.find(':') + 1);
 }
 
+// Whoever owns any other name can point it at this machine, and so let their web page read the
+// port.
+absl::Status CheckHost(const std::string& host, const std::string& own_name) {
+  in_addr ignored;
+  const bool numeric = host.starts_with('[') || inet_pton(AF_INET, host.c_str(), &ignored) == 1;
+  if (host.empty() || numeric || absl::EqualsIgnoreCase(host, "localhost") ||
+      absl::EqualsIgnoreCase(host, own_name)) {
+    return absl::OkStatus();
+  }
+  return Error(absl::StatusCode::kPermissionDenied,
+               "without --tokens, ask for localhost or %s, and not for %s", own_name, host);
+}
+
 }  // namespace
 
 HttpResponse Site::operator()(const HttpRequest& request) {
@@ -71,6 +86,7 @@ HttpResponse Site::operator()(const HttpRequest& request) {
 }
 
 absl::StatusOr<HttpResponse> Site::Answer(const HttpRequest& request) {
+  if (only_name_) MUSTER_RETURN_IF_ERROR(CheckHost(request.host, *only_name_));
   MUSTER_ASSIGN_OR_RETURN(const Grant grant, Admit(request.authorization));
   if (request.path == "/metrics") {
     return Content("text/plain; version=0.0.4", FormatMetrics(*OverviewFor(grant)));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include <absl/status/statusor.h>
@@ -23,8 +24,9 @@ class Coordinator;
 // need not be the coordinator's.
 class Site {
  public:
-  Site(Coordinator& coordinator, Tokens tokens)
-      : coordinator_(coordinator), tokens_(std::move(tokens)) {}
+  // With `only_name`, a request must be for that host, for localhost or for a numeric address.
+  Site(Coordinator& coordinator, Tokens tokens, std::optional<std::string> only_name)
+      : coordinator_(coordinator), tokens_(std::move(tokens)), only_name_(std::move(only_name)) {}
 
   HttpResponse operator()(const HttpRequest& request);
 
@@ -35,6 +37,7 @@ class Site {
 
   Coordinator& coordinator_;
   Tokens tokens_;
+  std::optional<std::string> only_name_;
   Instant next_reload_;
   std::shared_ptr<const monitor::Overview> overview_;
   Instant overview_expiry_;

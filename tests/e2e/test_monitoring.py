@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import os
+import resource
 import shutil
 import signal
 import socket
@@ -78,6 +79,34 @@ def test_slow_callers_hold_up_no_one(idle):
             callers.enter_context(caller).sendall(b"GET /metrics HTTP/1.1\r\n")
         assert idle.metrics()["hosts"] == 0
         assert idle.status()["workers"] == []
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_crowd_of_callers_leaves_descriptors_for_the_api_and_room_for_a_scrape(muster, scheme):
+    muster.run("credentials", "set")
+    files = ("--tls-cert", "set/coordinator.crt", "--tls-key", "set/coordinator.key")
+    secure = scheme == "https"
+    cluster = WatchedCluster(muster, *(files if secure else ()))
+    resource.prlimit(cluster.coordinator.pid, resource.RLIMIT_NOFILE, (320, 320))
+    with ExitStack() as stack:
+        address = ("127.0.0.1", urlsplit(cluster.url).port)
+        callers = [stack.enter_context(socket.create_connection(address, 20)) for _ in range(400)]
+        tls = secure and ssl.create_default_context(cafile=muster.folder / "set/ca.crt")
+        assert fetch(cluster.url + "metrics", bearer(VIEWER), tls=tls).status == 200
+        muster.run("status", *cluster.option, *(("--tls-ca", "set/ca.crt") if secure else ()))
+        assert callers[0].recv(1) == b""
+
+
+def test_without_tokens_a_foreign_name_for_loopback_is_refused(muster, idle):
+    ports = ("--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
+    output = muster.start("coordinator", *ports, "--insecure").stdout
+    output.readline()
+    url = output.readline().split()[-1]
+    for host in "127.0.0.1:7421", "LocalHost:80", "localhost", "[::1]:7421", "[::1]":
+        assert fetch(url + "overview", {"Host": host}).status == 200
+    for host in "site.example:7421", "127.0.0.1.site.example", "localhost.site.example":
+        assert {fetch(url + path, {"Host": host}).status for path in PATHS} == {403}
+        assert fetch(idle.url, bearer(VIEWER) | {"Host": host}).status == 200
 
 
 def test_a_confined_token_sees_only_its_worlds_until_it_is_withdrawn(muster):
