@@ -113,7 +113,8 @@ absl::StatusOr<Object> DescribeAllowed(const std::string& typed, const DataRoots
   return Describe(path);
 }
 
-// Those after the first `num_needed` are left out if they do not exist.
+// Those after the first `num_needed` are side files, and are left out if they do not exist. They
+// are allowed with their data, even by a root that names only that object.
 absl::StatusOr<std::vector<Object>> DescribeAll(std::span<const std::string> paths,
                                                 size_t num_needed, const DataRoots& roots) {
   std::vector<absl::StatusOr<Object>> answers(paths.size());
@@ -125,7 +126,7 @@ absl::StatusOr<std::vector<Object>> DescribeAll(std::span<const std::string> pat
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {
       for (size_t i = next++; i < paths.size(); i = next++) {
-        answers[i] = DescribeAllowed(paths[i], roots);
+        answers[i] = i < num_needed ? DescribeAllowed(paths[i], roots) : Describe(paths[i]);
         if (is_fault(i)) next = paths.size();
       }
     });
