@@ -13,6 +13,7 @@
 #include "client/python/long_call.h"
 #include "client/python/settings.h"
 #include "common/status.h"
+#include "proto/convert.h"
 
 namespace muster::python {
 namespace {
@@ -75,14 +76,18 @@ absl::StatusOr<v1::JobSpec> SpecOf(const GivenParams& given, const DataSource& s
   return spec;
 }
 
-std::string Submit(const ClusterClient& client, const GivenParams& params, const DataSource& source,
-                   const std::string& input_model, const std::string& id, int workers,
-                   int min_workers, const std::optional<std::string>& mesh) {
-  return Interruptibly(client, [&](const ClusterClient& own) -> absl::StatusOr<std::string> {
-    MUSTER_ASSIGN_OR_RETURN(const v1::JobSpec spec,
-                            SpecOf(params, source, input_model, {id, workers, min_workers, mesh}));
-    return own.Submit(spec);
-  });
+// The job's id, and whether it had ended before this call.
+std::pair<std::string, bool> Submit(const ClusterClient& client, const GivenParams& params,
+                                    const DataSource& source, const std::string& input_model,
+                                    const std::string& id, int workers, int min_workers,
+                                    const std::optional<std::string>& mesh) {
+  const v1::Job job =
+      Interruptibly(client, [&](const ClusterClient& own) -> absl::StatusOr<v1::Job> {
+        MUSTER_ASSIGN_OR_RETURN(const v1::JobSpec spec, SpecOf(params, source, input_model,
+                                                               {id, workers, min_workers, mesh}));
+        return own.FindOrSubmit(spec);
+      });
+  return {job.id(), IsFinished(job)};
 }
 
 // A list that holds the one job.

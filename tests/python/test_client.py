@@ -28,6 +28,17 @@ def test_a_job_gives_the_model_of_one_process(cluster, tmp_path):
     assert len(client.status()["workers"]) == 4
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_id_that_gives_a_finished_job_is_warned_of(cluster, tmp_path):
+    path = write_table(tmp_path / "t.csv", 200)
+    client = Client(cluster.address)
+    first = client.submit(PARAMS, path, "y", job_id="nightly").result()
+    write_table(path, 200, seed=1)
+    with pytest.warns(UserWarning, match="job nightly ended earlier"):
+        again = client.submit(PARAMS, path, "y", job_id="nightly")
+    assert again.result().to_string() == first.to_string()
+
+
 def test_failures_name_their_cause(cluster, tmp_path, monkeypatch):
     monkeypatch.setenv("MUSTER_COORDINATOR", cluster.address)
     client = Client()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -164,7 +165,8 @@ class Client:
             workers: 0 for every connected worker of the device's kind.
             min_workers: The fewest to go on with after a loss.
             mesh: Row blocks by feature blocks, such as "2x4".
-            job_id: Submitting the same job again under one id gives the first.
+            job_id: Submitting the same job again under one id gives the first, with a warning if
+                that has ended.
         """
         source = make_source(
             {"label": label, "weight": weight, "query": query}, ignore, categorical
@@ -172,9 +174,15 @@ class Client:
         source.train = _shared_paths(data)
         source.valid = _shared_paths(valid) if valid else []
         base = "" if init_model is None else _shared_paths(init_model)[0]
-        job_id = self._connection.submit(
+        job_id, ended = self._connection.submit(
             spell_params(params), source, base, job_id, workers, min_workers, mesh
         )
+        if ended:
+            warnings.warn(
+                f"job {job_id} ended earlier, and this is its outcome then: to train on the files "
+                "as they are now, give another job_id",
+                stacklevel=2,
+            )
         return self.job(job_id)
 
     def job(self, job_id: str) -> Job:
