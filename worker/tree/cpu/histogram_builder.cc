@@ -91,8 +91,9 @@ void HistogramBuilder::Build(const Round& round, Done done) {
         i = target.shared ? next++ : tasks.size();
       }
       Drain(round, target, scratch_[thread]);
-      if ((unfinished_of(target) -= taken) == 0)
+      if (unfinished_of(target).fetch_sub(taken) == taken) {
         done(target.job, tiles_[target.tile].slots, thread);
+      }
       if (!target.shared) i = next++;
     }
   });

@@ -132,6 +132,16 @@ void DeviceHistograms::Build(std::span<const HistogramJob> jobs, size_t owner_st
                 count * listed_features_.size());
 }
 
+template <SearchedBins kBins>
+void DeviceHistograms::SearchFeatures(const SearchRound& round,
+                                      std::span<const SiblingJobs> pairs) {
+  constexpr auto kKind = static_cast<int>(kBins);
+  const int count = kind_starts_[kKind + 1] - kind_starts_[kKind];
+  queue_.Launch(SearchKernel<kBins>{round, pairs.data(), by_kind_ + kind_starts_[kKind], count,
+                                    running_rows_, inputs_.layout.block_size()},
+                pairs.size() * count);
+}
+
 void DeviceHistograms::Search(std::span<const SearchJob> jobs, const LeafFormulas& formulas,
                               SplitChoice* best) {
   std::vector<SiblingJobs> pairs;
@@ -140,17 +150,10 @@ void DeviceHistograms::Search(std::span<const SearchJob> jobs, const LeafFormula
     ++pairs.back().count;
   }
   const SearchRound round{queue_.Send(jobs), owned_, kind_starts_[kKinds], formulas, found_};
-  const SiblingJobs* sent = queue_.Send(pairs);
-  const auto search = [&]<SearchedBins kBins>() {
-    const int* starts = kind_starts_ + static_cast<int>(kBins);
-    const int count = starts[1] - starts[0];
-    queue_.Launch(SearchKernel<kBins>{round, sent, by_kind_ + starts[0], count, running_rows_,
-                                      inputs_.layout.block_size()},
-                  pairs.size() * count);
-  };
-  search.operator()<SearchedBins::kUpToByte>();
-  search.operator()<SearchedBins::kOverByte>();
-  search.operator()<SearchedBins::kCategories>();
+  const std::span<const SiblingJobs> sent(queue_.Send(pairs), pairs.size());
+  SearchFeatures<SearchedBins::kUpToByte>(round, sent);
+  SearchFeatures<SearchedBins::kOverByte>(round, sent);
+  SearchFeatures<SearchedBins::kCategories>(round, sent);
   queue_.Launch(ChooseFeatureKernel{round, best}, jobs.size());
 }
 

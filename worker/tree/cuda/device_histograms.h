@@ -32,6 +32,8 @@ class DeviceHistograms {
   void PlaceListedTiles(GpuArrays& arrays);
   template <typename Tiles>
   void AddRows(const HistogramRound& round, const Tiles& tiles);
+  template <SearchedBins kBins>
+  void SearchFeatures(const SearchRound& round, std::span<const SiblingJobs> pairs);
 
   const KernelInputs& inputs_;
   const Derivatives* derivatives_;

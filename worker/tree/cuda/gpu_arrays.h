@@ -35,7 +35,8 @@ class GpuArrays {
   T* Write(T* array, const Range& values) {
     if (array == nullptr) return nullptr;
     const T* data = std::ranges::data(values);
-    gpu_.Copy(array, data, std::ranges::size(values) * sizeof(T));
+    gpu_.Copy(static_cast<void*>(array), static_cast<const void*>(data),
+              std::ranges::size(values) * sizeof(T));
     return array + std::ranges::size(values);
   }
 
