@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <CLI/CLI.hpp>
+#include <absl/strings/str_join.h>
 
 #include "client/cli/cluster_options.h"
 #include "client/cli/completion.h"
@@ -17,6 +18,7 @@
 #include "client/cli/worker_options.h"
 #include "client/cli/world_options.h"
 #include "client/run/keeper.h"
+#include "client/run/private_coordinator.h"
 #include "common/log.h"
 #include "common/printable.h"
 
@@ -50,6 +52,14 @@ std::vector<std::string> ReversedWords(int argc, char** argv) {
   return words;
 }
 
+// CLI11's own message lists them backwards.
+std::string DescribeExtras(const CLI::App& muster) {
+  const std::vector<std::string> words = muster.remaining(/*recurse=*/true);
+  std::string message = "not expected: " + absl::StrJoin(words, " ");
+  if (muster.got_subcommand("run") && !words.empty()) message += "; " + HintForRun(words.front());
+  return message;
+}
+
 int Complain(const std::string& message, int exit_status) {
   if (LogsJson()) {
     WriteLog(message);
@@ -61,6 +71,7 @@ int Complain(const std::string& message, int exit_status) {
 
 int Main(int argc, char** argv) {
   if (argc > 2 && argv[1] == std::string_view(run::kKeeperCommand)) return run::Keep(argv + 2);
+  if (argc > 1 && argv[1] == std::string_view("train")) ForgetPrivateCoordinator();
   CLI::App muster("Gathers processes into ranks and groups, and trains boosted trees on them.",
                   "muster");
   muster.set_version_flag("--version", "muster " MUSTER_VERSION);
@@ -77,6 +88,8 @@ int Main(int argc, char** argv) {
     muster.parse(ReversedWords(argc, argv));
   } catch (const CLI::Success& request) {
     return muster.exit(request);
+  } catch (const CLI::ExtrasError&) {
+    return Complain(DescribeExtras(muster) + " (see --help)", kExitWrongCall);
   } catch (const CLI::ParseError& error) {
     return Complain(std::string(error.what()) + " (see --help)", kExitWrongCall);
   }

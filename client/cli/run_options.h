@@ -1,6 +1,8 @@
 // `run`.
 #pragma once
 
+#include <algorithm>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,15 +14,38 @@
 
 namespace muster {
 
+// What to write instead of `word`, the first that `run` did not expect.
+inline std::string HintForRun(const std::string& word) {
+  if (!word.starts_with('-')) return "put -- before the command: muster run -- " + word + " ...";
+  const std::map<std::string, std::string> for_torchruns = {
+      {"--nproc-per-node", "use --per-node"},
+      {"--nnodes", "use --nodes"},
+      {"--rdzv-endpoint", "use --coordinator"},
+      {"--rdzv-id", "use --world"},
+      {"--local-addr", "use --bind"},
+      {"--max-restarts", "use --max-restarts"},
+      {"--master-addr", "use --coordinator"},
+      {"--master-port", "use --coordinator"},
+      {"--node-rank", "leave it out, as nodes are ranked by --host"},
+      {"--rdzv-backend", "leave it out"},
+      {"--standalone", "leave it out"}};
+  const std::string typed = word.substr(0, word.find('='));
+  std::string name = typed;
+  std::ranges::replace(name, '_', '-');
+  const auto found = for_torchruns.find(name);
+  return found == for_torchruns.end() ? "the command and its own options come after --"
+                                      : typed + " is torchrun's: " + found->second;
+}
+
 // `command` has the words after `--`.
 inline void AddRun(CLI::App& muster, Action& action, std::vector<std::string> command) {
   auto [app, arguments] = AddCommand(
       muster, "run", "Start a command once per GPU on each node, as torchrun does", RunRun, action);
   app.footer("The command comes last: muster run --world NAME --nodes 2 -- python train.py");
   arguments.command = std::move(command);
-  app.add_option("--world", arguments.world, "The same on all nodes of one run")
+  AddOptional(app, "--world", arguments.world,
+              "The same on all nodes of one run; a single node needs none")
       ->type_name("NAME")
-      ->capture_default_str()
       ->envname("MUSTER_WORLD");
   app.add_option("--nodes", arguments.nodes, "How many take part; any more wait as spares")
       ->type_name("N|MIN:MAX")

@@ -49,6 +49,19 @@ v1::Registration RoleOf(const NodeOptions& options) {
   return role;
 }
 
+// How a spare ends if the run has succeeded without ever needing it.
+absl::Status EndUnused(const NodeOptions& options) {
+  const std::string news = absl::StrFormat(
+      "the command never ran here: world '%s' has finished with this node as a spare",
+      options.world);
+  if (!options.world_is_named) {
+    return Error(absl::StatusCode::kFailedPrecondition,
+                 "%s, and may have been another program's: give each run its own --world", news);
+  }
+  Log("%s", news);
+  return absl::OkStatus();
+}
+
 v1::Request FailureRequest(const absl::Status& failure) {
   v1::Request request;
   *request.mutable_failure() = ToProto(failure);
@@ -69,7 +82,7 @@ absl::Status Node::Run() {
     end = Attend();
   }
   // A spare hears of success in this way.
-  if (absl::IsOutOfRange(end)) end = absl::OkStatus();
+  if (absl::IsOutOfRange(end)) end = attempt_.id() == 0 ? EndUnused(options_) : absl::OkStatus();
   if (!end.ok() && !StopRequest().ok()) end = StopRequest();
   absl::Status stopped = StopProcesses();
   if (!end.ok() && epoch_ && !finished_) Depart(end);

@@ -11,7 +11,11 @@ namespace muster::run {
 // See RunArguments.
 struct NodeOptions {
   MemberOptions member;
+  // Whether the coordinator is this launcher's own.
+  bool private_coordinator = false;
   std::string world;
+  // Whether the user chose it. If not, nothing shows that its other nodes run the same program.
+  bool world_is_named = false;
   int min_nodes = 1;
   int max_nodes = 1;
   int per_node = 1;

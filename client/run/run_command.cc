@@ -9,12 +9,14 @@
 #include <utility>
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_format.h>
 #include <absl/strings/str_split.h>
 
 #include "client/run/node.h"
 #include "client/run/preload.h"
 #include "client/run/signal_catcher.h"
 #include "client/run/variables.h"
+#include "common/ids.h"
 #include "common/log.h"
 #include "common/secrets.h"
 #include "common/status.h"
@@ -66,7 +68,8 @@ absl::StatusOr<run::NodeOptions> SettleOptions(const RunArguments& arguments) {
                                          .rack = arguments.rack,
                                          .host = arguments.host,
                                          .local_address = arguments.bind},
-                              .world = arguments.world,
+                              .world = arguments.world.value_or("default"),
+                              .world_is_named = arguments.world.has_value(),
                               .per_node = arguments.per_node,
                               .max_restarts = arguments.max_restarts,
                               .prefix = !arguments.no_prefix,
@@ -120,8 +123,15 @@ absl::Status RunRun(const RunArguments& arguments) {
   if (contact.address.empty() && options.max_nodes > 1) {
     contact.address = kDefaultCoordinatorAddress;
   }
-  if (!contact.address.empty()) return RunNode(std::move(options), contact);
+  if (!contact.address.empty()) {
+    // A single node has nobody to meet, and must not become the spare of another run.
+    if (!options.world_is_named && options.max_nodes == 1) {
+      absl::StrAppendFormat(&options.world, "-%016x", RandomId());
+    }
+    return RunNode(std::move(options), contact);
+  }
 
+  options.private_coordinator = true;
   MUSTER_ASSIGN_OR_RETURN(const TransientToken token, TransientToken::Create());
   MUSTER_ASSIGN_OR_RETURN(const auto server,
                           coordinator::Server::Start({.security = {.tokens = token.path()}}));

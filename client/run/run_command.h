@@ -1,6 +1,7 @@
 // `muster run`. See docs/launcher.md.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,7 @@ inline constexpr int kMaxProcessesPerNode = 1024;
 
 struct RunArguments {
   Contact coordinator = {.address = ""};
-  std::string world = "default";
+  std::optional<std::string> world;
   std::string nodes = "1";
   int per_node = 0;  // 0 for one per GPU.
   int max_restarts = 0;

@@ -4,6 +4,8 @@
 
 #include <absl/strings/str_format.h>
 
+#include "client/run/private_coordinator.h"
+
 namespace muster::run {
 
 std::string WorldOfRanks(const std::string& world, uint64_t epoch) {
@@ -35,6 +37,9 @@ Variables LastingVariables(const NodeOptions& options, int local_rank) {
       {"MUSTER_HOST", member.host},
       {"MUSTER_BIND", member.local_address},
   };
+  if (options.private_coordinator) {
+    variables.emplace(kPrivateCoordinatorVariable, member.coordinator.ToString());
+  }
   const auto set_unless_given = [&](const char* name) {
     if (std::getenv(name) == nullptr) variables.emplace(name, "1");
   };

@@ -7,7 +7,7 @@ import sys
 import time
 
 import pytest
-from harness import children_of, is_running, wait_for
+from harness import MUSTER, children_of, is_running, wait_for
 
 # Notes each start in a file, and succeeds once the file `done` is there.
 NOTE = "echo $TORCHELASTIC_RESTART_COUNT $RANK $WORLD_SIZE $MUSTER_HOST $$ >>starts"
@@ -203,8 +203,32 @@ def test_a_spare_takes_a_lost_nodes_place_and_another_leaves_at_the_end(empty_cl
     wait_for(lambda: len(empty_cluster.status()["worlds"][0]["spares"]) == 2)
     lost.kill()
     assert nodes.hosts(1) == ["c", "d"]
-    nodes.finish(survivor, spare, idle)
+    results = nodes.finish(survivor, spare, idle)
+    assert ["never ran here" in result.stderr for result in results] == [False, False, True]
     assert len(nodes.starts()) == 4
+
+
+def test_single_nodes_without_a_world_do_not_meet(muster, empty_cluster):
+    first = muster.start("run", *empty_cluster.option, "--", "sh", "-c", WORK)
+    wait_for((muster.folder / "starts").exists)
+    run_alone(muster, "touch done", env={"MUSTER_COORDINATOR": empty_cluster.address})
+    muster.finish(first)
+
+
+def test_an_unused_spare_of_an_unnamed_world_fails(muster, empty_cluster):
+    nodes = Nodes(empty_cluster, 2)
+    nodes.arguments = ("--nodes", 2, "--", "sh", "-c", WORK)
+    launchers = [nodes.start("a"), nodes.start("b")]
+    nodes.hosts(0)
+    other = muster.start("run", *empty_cluster.option, "--nodes", 2, "--", "true")
+    nodes.await_spare()
+    nodes.finish(*launchers)
+    assert re.search("never ran here.*its own --world", muster.finish(other, status=1).stderr)
+
+
+def test_training_does_not_wait_on_the_launchers_own_coordinator(muster, train):
+    muster.run("run", "--", MUSTER, *train, "-p", "num_iterations=2", "-o", "m.txt")
+    assert (muster.folder / "m.txt").read_text().startswith("tree\n")
 
 
 def test_a_frozen_node_is_replaced_and_taken_back_when_it_wakes(empty_cluster):
@@ -319,6 +343,11 @@ def test_a_module_that_cannot_be_preloaded_is_the_cause(muster):
     ("arguments", "message"),
     [
         ([], "give a command after --"),
+        (["python", "x.py", "--lr", 3], "python x.py --lr 3; put -- before the command"),
+        (["--nproc-per-node", 2, "--", "true"], "use --per-node"),
+        (["--nproc_per_node=2", "x.py"], "use --per-node"),
+        (["--nnodes=2", "--", "true"], "use --nodes"),
+        (["--lr", 3, "--", "true"], "its own options come after --"),
         (["--", "train.py"], "put `python` before it"),
         (["--nodes", "3:2", "--", "true"], "N or MIN:MAX"),
         (["--nodes", "2:", "--", "true"], "N or MIN:MAX"),

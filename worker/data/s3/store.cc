@@ -25,14 +25,27 @@ using FileSystem = std::shared_ptr<arrow::fs::FileSystem>;
 
 constexpr size_t kMaxUnsentBytes = 64 << 20;
 
+// Empty unless the store has refused the caller. It shows no part of a key.
+std::string_view CredentialsHint(const std::string& message) {
+  const auto mentions = [&](const char* code) { return message.find(code) != message.npos; };
+  if (!mentions("ACCESS_DENIED") && !mentions("INVALID_ACCESS_KEY_ID") &&
+      !mentions("SIGNATURE_DOES_NOT_MATCH")) {
+    return "";
+  }
+  const char* const key = std::getenv("AWS_ACCESS_KEY_ID");
+  return key && *key ? " (AWS_ACCESS_KEY_ID is set: check that key, its secret and its rights)"
+                     : " (AWS_ACCESS_KEY_ID is not set: set it and AWS_SECRET_ACCESS_KEY, or check "
+                       "the credentials of the AWS profile or role)";
+}
+
 // Never UNAVAILABLE, which would pass for the loss of a peer.
 absl::Status Failure(std::string_view verb, const std::string& path, const arrow::Status& error) {
   if (error.ok()) return absl::OkStatus();
   if (arrow::internal::ErrnoFromStatus(error) == ENOENT) {
     return Error(absl::StatusCode::kNotFound, "cannot %s %s: no such object", verb, path);
   }
-  return Error(absl::StatusCode::kFailedPrecondition, "cannot %s %s: %s", verb, path,
-               error.message());
+  return Error(absl::StatusCode::kFailedPrecondition, "cannot %s %s: %s%s", verb, path,
+               error.message(), CredentialsHint(error.message()));
 }
 
 template <typename T>
@@ -149,7 +162,13 @@ absl::StatusOr<Upload> Upload::Create(const std::string& path) {
   MUSTER_ASSIGN_OR_RETURN(const FileSystem client, Outcome("write", path, ClientFor(path)));
   MUSTER_ASSIGN_OR_RETURN(auto stream,
                           Outcome("write", path, client->OpenOutputStream(ArrowPath(path))));
-  return Upload(path, std::move(stream));
+  Upload upload(path, std::move(stream));
+  // Some stores refuse a folder only at the commit. A writer need not have the right to look.
+  const arrow::Result<arrow::fs::FileInfo> present = client->GetFileInfo(ArrowPath(path));
+  if (present.ok() && present->IsDirectory()) {
+    return InvalidArgument("cannot write %s: it is a folder", path);
+  }
+  return upload;
 }
 
 Upload::Upload(std::string path, std::shared_ptr<arrow::io::OutputStream> stream)
