@@ -7,6 +7,8 @@ import sys
 
 import muster
 
+if len(sys.argv) != 4:
+    sys.exit(__doc__)
 address, path, label = sys.argv[1:]
 job = muster.Client(address).submit({"objective": "binary"}, path, label)
 model = job.result(on_change=lambda status: print(status.id, status.state, "round", status.round))

@@ -29,6 +29,14 @@ def test_before_init_a_process_is_alone():
         dist.all_reduce(np.zeros(1))
 
 
+def test_launched_ranks_that_have_not_joined_are_warned_once(muster):
+    script = "from muster import dist; print(dist.get_rank())\nprint(dist.is_main_process())"
+    for size, warnings in (1, 0), (2, 2):
+        result = muster.run("run", "--per-node", size, "--", sys.executable, "-c", script)
+        assert result.stdout.count("] 0\n") == result.stdout.count("] True\n") == size
+        assert result.stderr.count("call muster.dist.init()") == warnings
+
+
 def test_another_launchers_ranks_are_not_quietly_alone(monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "2")
     with pytest.raises(ValueError, match="needs a coordinator"):
@@ -145,6 +153,10 @@ def groups_and_objects(world):
     os.wait()
     with pytest.raises(ValueError, match="do not match"):
         dist.all_reduce(np.zeros(rank + 1))
+    with pytest.raises(ValueError, match="do not match"):
+        dist.all_reduce(np.zeros(1))
+    world.rejoin()
+    assert dist.all_gather_object(rank) == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize("body", [collectives, groups_and_objects])

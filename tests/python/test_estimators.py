@@ -108,6 +108,11 @@ def test_other_parameters_and_aliases_take_part_in_a_search():
         Regressor(lambda_l22=1).fit(X, Y)
 
 
+def test_the_best_iteration_is_the_last_that_is_kept():
+    regressor = Regressor(early_stopping_rounds=2).fit(X, Y, eval_set=[(X, -Y)])
+    assert regressor.best_iteration_ == 1
+
+
 def test_a_ranker_takes_sizes_or_ids():
     sizes, ids = [20] * 100, np.arange(2000) // 20
     ranker = Ranker(n_estimators=10, eval_at=[5])
@@ -116,7 +121,7 @@ def test_a_ranker_takes_sizes_or_ids():
     assert np.array_equal(by_size.predict(X), by_id.predict(X))
     assert by_size.model_.metrics == by_id.model_.metrics
     assert by_id.model_.metrics["ndcg@5"] > 0.9
-    with pytest.raises(ValueError, match="validation set 1 has none"):
+    with pytest.raises(ValueError, match="`eval_group`"):
         ranker.fit(X, GRADES, qid=ids, eval_set=[(X, GRADES)])
     with pytest.raises(ValueError, match="2000 rows, but 1980 query ids"):
         ranker.fit(X, GRADES, group=sizes[1:])

@@ -44,6 +44,12 @@ def test_example_on_ranks():
     assert "2 ranks" in python(*launcher, sys.executable, EXAMPLES / "train_on_ranks.py")
 
 
+def test_example_without_arguments_shows_its_usage():
+    with pytest.raises(subprocess.CalledProcessError) as caught:
+        python(EXAMPLES / "submit.py", stderr=subprocess.STDOUT)
+    assert "HOST:PORT FILE LABEL" in caught.value.output
+
+
 def test_example_on_a_cluster(cluster, train, tmp_path):
     output = python(EXAMPLES / "submit.py", cluster.address, "train.csv", "y", cwd=tmp_path)
     assert "succeeded" in output

@@ -13,7 +13,7 @@ import scipy.sparse
 from harness import PATIENCE_SECONDS
 from learning import smooth_table
 
-from muster import Classifier, Dataset, Ranker, dist, train
+from muster import Classifier, Dataset, Ranker, Regressor, dist, train
 
 # The second rank has no rows, and the third has more than its share.
 STARTS = [0, 600, 600, 6000]
@@ -64,6 +64,26 @@ def make_mistakes(rank):
             train(**right | (mistake if rank == 1 else {}), distributed=True)
         messages.append(str(caught.value))
     return messages
+
+
+def make_mistakes_in_python(rank):
+    """The core never sees these. If one raised on its rank alone, later calls would mispair."""
+    params = PARAMS | {"objective": "regression"}
+    rows = {"X": X, "y": CLASSES}
+    for call, right, mistakes in (
+        (
+            train,
+            {"params": params, "data": X, "label": Y},
+            [{"data": None}, {"data": []}, {"data": Y}, {"valid": "a.csv"}, {"init_model": "none"}]
+            + [{"params": params | wrong} for wrong in ({1: 2}, {"eta": {}}, {"eta": "\udc80"})],
+        ),
+        (Regressor().fit, rows, [{"X": Y}, {"y": None}, {"sample_weight": 1}]),
+        (Classifier().fit, rows, [{"X": []}, {"y": [None]}, {"eval_set": [(X, CLASSES + 5)]}]),
+        (Ranker().fit, rows | {"group": [len(X)]}, [{"group": None}, {"eval_set": [(X, CLASSES)]}]),
+    ):
+        for mistake in mistakes:
+            with pytest.raises((TypeError, ValueError), match="^rank 1: "):
+                call(**right | (mistake if rank == 1 else {}), distributed=True)
 
 
 def train_in_a_group(rank):
@@ -132,6 +152,7 @@ if __name__ == "__main__":
     rank = dist.init(address, size=int(size), rank=int(rank)).rank
     if task == "for ever":
         train_for_ever()
+    make_mistakes_in_python(rank)
     results = make_mistakes(rank), train_own_rows(rank), train_in_a_group(rank)
     dist.barrier()
     sys.stdout.buffer.write(pickle.dumps(results))

@@ -90,8 +90,10 @@ def test_a_model_survives_a_file_a_string_and_a_pickle(tmp_path):
         assert np.array_equal(copy.predict(X), model.predict(X))
     with pytest.raises(ValueError):
         Model.from_string(model.to_string()[:900])
-    with pytest.raises(Error, match="absent.txt") as caught:
+    with pytest.raises(FileNotFoundError, match="absent.txt"):
         Model.load(tmp_path / "absent.txt")
+    with pytest.raises(Error, match="absent.csv") as caught:
+        model.predict(tmp_path / "absent.csv")
     assert pickle.loads(pickle.dumps(caught.value)).code == "NOT_FOUND"
 
 

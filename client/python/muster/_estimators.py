@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from muster._columns import is_instance
 from muster._data import ColumnKeys, Dataset, StrPath
 from muster._model import Floats, Model, as_model
-from muster._ranks import group_of
+from muster._ranks import failing_together, group_of
 from muster._train import Callback, train
 from muster.dist import Group, all_gather_object
 
@@ -105,6 +105,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self.model_.num_rounds
 
+    @property
+    def best_iteration_(self) -> int:
+        """LightGBM's name for `n_iter_`."""
+        return self.n_iter_
+
     def explain(self, X: Any) -> Floats:
         """SHAP values, as `Model.explain` gives them."""
         rows = self._checked_rows(X)
@@ -153,7 +158,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             for i, one in enumerate(sets)
         ]
 
-    def _train(self, sets: list[Dataset], own_params: dict[str, Any], **options: Any) -> Model:
+    def _core_params(self) -> dict[str, Any]:
         # The defaults are the core's too. Leaving them out lets an alias set the same parameter.
         defaults = _Estimator.__init__.__kwdefaults__ or {}
         params = {
@@ -168,7 +173,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             params["random_state"] = check_random_state(self.random_state).randint(2**31 - 1)
         elif self.random_state is not None and self.random_state >= 2**31:
             params["random_state"] = int(self.random_state) - 2**32  # The core's seeds are signed.
-        return train(params | own_params, sets[0], valid=sets[1:], **options)
+        return params
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
@@ -195,10 +200,14 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         distributed: bool | Group = False,
     ) -> Self:
         """Trains as `muster.train` does. `eval_set` is a list of pairs (X, y) or of `Dataset`s."""
-        rows = Dataset(X, y, _beside(sample_weight), init_score=init_score)
-        self.model_ = self._train(
-            self._datasets(rows, eval_set, distributed),
-            {"objective": self.objective or "regression"},
+        with failing_together(distributed):
+            rows = Dataset(X, y, _beside(sample_weight), init_score=init_score)
+            sets = self._datasets(rows, eval_set, distributed)
+            params = self._core_params() | {"objective": self.objective or "regression"}
+        self.model_ = train(
+            params,
+            sets[0],
+            valid=sets[1:],
             categorical=categorical_feature,
             init_model=init_model,
             callback=callback,
@@ -233,20 +242,28 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         distributed: bool | Group = False,
     ) -> Self:
         """Trains as `muster.train` does. `eval_set` is a list of pairs (X, y) or of `Dataset`s."""
-        rows = Dataset(X, y, _beside(sample_weight), init_score=init_score)
-        sets = self._datasets(rows, eval_set, distributed)
-        classes = _find_classes(sets[0].label, distributed)
-        # The core sees the classes' numbers, so that it needs no rule for each type of label.
-        names = [_spell_class(label) for label in classes.tolist()]
-        numbers = [str(number) for number in range(len(classes))]
-        if init_model is not None:
-            init_model = as_model(init_model)
-            if init_model.classes not in ([], names):
-                raise ValueError(f"init_model has the classes {init_model.classes}, not {names}")
-            init_model = _with_classes(init_model, numbers)
-        model = self._train(
-            [replace(one, label=_number_labels(one.label, classes)) for one in sets],
-            self._class_params(classes),
+        with failing_together(distributed):
+            rows = Dataset(X, y, _beside(sample_weight), init_score=init_score)
+            sets = self._datasets(rows, eval_set, distributed)
+            own_classes = _distinct(sets[0].label)
+        classes = _all_classes(own_classes, distributed)
+        with failing_together(distributed):
+            # The core sees the classes' numbers, so that it needs no rule for each type of label.
+            names = [_spell_class(label) for label in classes.tolist()]
+            numbers = [str(number) for number in range(len(classes))]
+            if init_model is not None:
+                init_model = as_model(init_model)
+                if init_model.classes not in ([], names):
+                    raise ValueError(
+                        f"init_model has the classes {init_model.classes}, not {names}"
+                    )
+                init_model = _with_classes(init_model, numbers)
+            sets = [replace(one, label=_number_labels(one.label, classes)) for one in sets]
+            params = self._core_params() | self._class_params(classes)
+        model = train(
+            params,
+            sets[0],
+            valid=sets[1:],
             categorical=categorical_feature,
             init_model=init_model,
             callback=callback,
@@ -321,19 +338,24 @@ class Ranker(_Estimator):
             eval_set: `Dataset`s that have their `query`, or pairs (X, y).
             eval_group: For each of those pairs, its `group`.
         """
-        if (group is None) == (qid is None):
-            raise ValueError("a ranker needs the queries, as either `group` or `qid`")
-        query = _beside(qid) if group is None else _query_ids(group, distributed)
-        rows = Dataset(X, y, _beside(sample_weight), query, init_score)
-        sets = self._datasets(rows, eval_set, distributed)
-        if eval_group is not None:
-            sets[1:] = (
-                replace(one, query=_query_ids(sizes, distributed))
-                for one, sizes in zip(sets[1:], eval_group, strict=True)
-            )
-        self.model_ = self._train(
-            sets,
-            {"objective": self.objective or "lambdarank"},
+        with failing_together(distributed):
+            if (group is None) == (qid is None):
+                raise ValueError("a ranker needs the queries, as either `group` or `qid`")
+            query = _beside(qid) if group is None else _query_ids(group, distributed)
+            rows = Dataset(X, y, _beside(sample_weight), query, init_score)
+            sets = self._datasets(rows, eval_set, distributed)
+            if eval_group is not None:
+                sets[1:] = (
+                    replace(one, query=_query_ids(sizes, distributed))
+                    for one, sizes in zip(sets[1:], eval_group, strict=True)
+                )
+            if any(one.query is None for one in sets[1:]):
+                raise ValueError("each pair in `eval_set` needs its queries' sizes in `eval_group`")
+            params = self._core_params() | {"objective": self.objective or "lambdarank"}
+        self.model_ = train(
+            params,
+            sets[0],
+            valid=sets[1:],
             categorical=categorical_feature,
             init_model=init_model,
             callback=callback,
@@ -353,10 +375,14 @@ def _beside(values: Any) -> Any:
     return values
 
 
-def _find_classes(labels: npt.NDArray[Any], distributed: bool | Group) -> npt.NDArray[Any]:
+def _distinct(labels: npt.NDArray[Any]) -> npt.NDArray[Any]:
     if labels.dtype.kind == "O" and not all(isinstance(label, str) for label in set(labels)):
         raise ValueError("Unknown label type: y has objects other than strings, or missing values")
-    classes = np.array(sorted(set(labels)), object) if labels.dtype == object else np.unique(labels)
+    return np.array(sorted(set(labels)), object) if labels.dtype == object else np.unique(labels)
+
+
+def _all_classes(classes: npt.NDArray[Any], distributed: bool | Group) -> npt.NDArray[Any]:
+    """With those of the other ranks. All check the same classes, and so raise alike."""
     if group := group_of(distributed):
         found = [some for some in all_gather_object(classes, group) if len(some)]
         classes = np.unique(np.concatenate(found or [classes]))

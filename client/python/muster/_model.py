@@ -1,5 +1,7 @@
 """Trained models."""
 
+import errno
+import os
 from typing import Any, Literal
 
 import numpy as np
@@ -33,8 +35,13 @@ class Model:
 
     @classmethod
     def load(cls, path: StrPath) -> "Model":
-        """Reads a model that Muster or LightGBM saved."""
-        return cls(_core.Model.load(path))
+        """Reads a model that Muster or LightGBM saved. Raises FileNotFoundError if it is absent."""
+        try:
+            return cls(_core.Model.load(path))
+        except _core.Error as error:
+            if error.code != "NOT_FOUND":
+                raise
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
 
     @classmethod
     def from_string(cls, text: str) -> "Model":

@@ -17,7 +17,7 @@ from muster._data import (
     spell_params,
 )
 from muster._model import Model, as_model
-from muster._ranks import group_of
+from muster._ranks import failing_together, group_of
 from muster.dist import Group
 
 Callback = Callable[[int, dict[str, float]], object]
@@ -62,9 +62,35 @@ def train(
         ValueError: A parameter or a cell is wrong. The message names it.
         muster.Error: A file is missing, memory is short, or a GPU or another rank failed.
     """
-    beside = {"label": label, "weight": weight, "query": query, "init_score": init_score}
-    beside = {role: values for role, values in beside.items() if values is not None}
-    dataset = replace(data, **beside) if isinstance(data, Dataset) else Dataset(data, **beside)
+    with failing_together(distributed):
+        beside = {"label": label, "weight": weight, "query": query, "init_score": init_score}
+        beside = {role: values for role, values in beside.items() if values is not None}
+        dataset = replace(data, **beside) if isinstance(data, Dataset) else Dataset(data, **beside)
+        source, tables = _inputs(dataset, valid, ignore, categorical)
+        spelt = spell_params(params)
+        _check_text(spelt)
+        base = None if init_model is None else as_model(init_model)._native
+
+    native, metrics, history, notes = _core.train(
+        spelt,
+        source,
+        tables,
+        base,
+        group_of(distributed),
+        None if callback is None else _ignoring_result(callback),
+    )
+    model = Model(native)
+    model.metrics = dict(metrics)
+    model.notes = notes
+    for number, values in history:
+        for name, value in values:
+            model.history.setdefault(name, {})[number] = value
+    return model
+
+
+def _inputs(
+    dataset: Dataset, valid: Any, ignore: ColumnKeys, categorical: ColumnKeys
+) -> tuple[_core.Source, list[_core.Table]]:
     roles = {"label": dataset.label, "weight": dataset.weight, "query": dataset.query}
     valid_sets = [] if valid is None else valid if isinstance(valid, list) else [valid]
     tables = []
@@ -78,22 +104,15 @@ def train(
         tables.append(as_labelled_table(dataset))
         tables += (_valid_table(one, i, roles) for i, one in enumerate(valid_sets, start=1))
         source = make_source(roles, ignore, categorical, tables[0])
+    return source, tables
 
-    native, metrics, history, notes = _core.train(
-        spell_params(params),
-        source,
-        tables,
-        None if init_model is None else as_model(init_model)._native,
-        group_of(distributed),
-        None if callback is None else _ignoring_result(callback),
-    )
-    model = Model(native)
-    model.metrics = dict(metrics)
-    model.notes = notes
-    for number, values in history:
-        for name, value in values:
-            model.history.setdefault(name, {})[number] = value
-    return model
+
+def _check_text(params: list[tuple[str, str]]) -> None:
+    """The call into the core would refuse these on one rank alone."""
+    for name, value in params:
+        if not isinstance(name, str):
+            raise TypeError(f"a parameter's name is a string, not {name!r}")
+        (name + value).encode()
 
 
 def _ignoring_result(callback: Callback) -> Callable[[int, Iterable[tuple[str, float]]], None]:

@@ -3,6 +3,7 @@
 import atexit
 import os
 import sys
+import warnings
 from typing import Any
 
 from muster import _core
@@ -11,6 +12,7 @@ from muster._core import Group, World
 Path = str | os.PathLike[str]
 
 _world: World | None = None
+_has_warned = False
 
 
 def init(
@@ -103,7 +105,23 @@ def is_main_process(group: Any = None) -> bool:
 
 def is_alone(group: Any) -> bool:
     """Whether a call that `torch_for` does not claim has nobody to involve."""
-    return _world is None and not isinstance(group, Group)
+    alone = _world is None and not isinstance(group, Group)
+    if alone:
+        _warn_if_launched()
+    return alone
+
+
+def _warn_if_launched() -> None:
+    global _has_warned
+    size = os.environ.get("WORLD_SIZE", "")
+    if not _has_warned and size.isdecimal() and int(size) > 1:
+        _has_warned = True
+        warnings.warn(
+            f"WORLD_SIZE is {size}, but nothing is initialised, so every process takes itself for"
+            " rank 0 of 1: call muster.dist.init() first",
+            RuntimeWarning,
+            stacklevel=4,
+        )
 
 
 def torch_for(group: Any) -> Any:
