@@ -155,6 +155,23 @@ def test_a_job_reads_only_under_the_roots(muster, empty_cluster, store, proxy, f
         assert SECRET.encode() not in path.read_bytes()
 
 
+def test_a_root_may_be_one_object_with_its_side_files(muster, empty_cluster, store, folder):
+    path = "s3://data/one/train.csv"
+    for name in ("train.csv", "train.csv2"):
+        store.put(f"data/one/{name}", (folder / "train.csv").read_bytes())
+    muster.start("worker", *empty_cluster.option, "--data-root", path, "--device", "cpu")
+
+    def model(*options):
+        muster.run("train", path, *BINARY, *options, "-o", "m.txt")
+        return (muster.folder / "m.txt").read_text()
+
+    plain = model(*empty_cluster.option)
+    store.put("data/one/train.csv.weight", b"1\n5\n" * 1000)
+    assert model(*empty_cluster.option) == model() != plain
+    other = muster.run("train", path + "2", *BINARY, *empty_cluster.option, "-o", "m.txt", status=1)
+    assert "outside the worker's --data-root" in other.stderr
+
+
 def test_an_object_that_is_replaced_while_it_is_read_is_named(muster, store, proxy, folder):
     table = (folder / "train.csv").read_bytes()
     store.put("data/moving.csv", table)
