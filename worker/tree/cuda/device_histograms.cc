@@ -132,13 +132,13 @@ void DeviceHistograms::Build(std::span<const HistogramJob> jobs, size_t owner_st
                 count * listed_features_.size());
 }
 
-template <SearchedBins kBins>
+template <typename Kernel>
 void DeviceHistograms::SearchFeatures(const SearchRound& round,
                                       std::span<const SiblingJobs> pairs) {
-  constexpr auto kKind = static_cast<int>(kBins);
+  constexpr auto kKind = static_cast<int>(Kernel::kSearched);
   const int count = kind_starts_[kKind + 1] - kind_starts_[kKind];
-  queue_.Launch(SearchKernel<kBins>{round, pairs.data(), by_kind_ + kind_starts_[kKind], count,
-                                    running_rows_, inputs_.layout.block_size()},
+  queue_.Launch(Kernel{round, pairs.data(), by_kind_ + kind_starts_[kKind], count, running_rows_,
+                       inputs_.layout.block_size()},
                 pairs.size() * count);
 }
 
@@ -151,9 +151,9 @@ void DeviceHistograms::Search(std::span<const SearchJob> jobs, const LeafFormula
   }
   const SearchRound round{queue_.Send(jobs), owned_, kind_starts_[kKinds], formulas, found_};
   const std::span<const SiblingJobs> sent(queue_.Send(pairs), pairs.size());
-  SearchFeatures<SearchedBins::kUpToByte>(round, sent);
-  SearchFeatures<SearchedBins::kOverByte>(round, sent);
-  SearchFeatures<SearchedBins::kCategories>(round, sent);
+  SearchFeatures<SearchKernel<SearchedBins::kUpToByte>>(round, sent);
+  SearchFeatures<SearchKernel<SearchedBins::kOverByte>>(round, sent);
+  SearchFeatures<SearchKernel<SearchedBins::kCategories>>(round, sent);
   queue_.Launch(ChooseFeatureKernel{round, best}, jobs.size());
 }
 

@@ -32,7 +32,7 @@ class DeviceHistograms {
   void PlaceListedTiles(GpuArrays& arrays);
   template <typename Tiles>
   void AddRows(const HistogramRound& round, const Tiles& tiles);
-  template <SearchedBins kBins>
+  template <typename Kernel>
   void SearchFeatures(const SearchRound& round, std::span<const SiblingJobs> pairs);
 
   const KernelInputs& inputs_;

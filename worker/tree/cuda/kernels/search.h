@@ -46,6 +46,7 @@ enum class SearchedBins {
 // and subtracts them from the parent's, so that each histogram is read once and written once.
 template <SearchedBins kBins>
 struct SearchKernel {
+  static constexpr SearchedBins kSearched = kBins;
   static constexpr bool kCategorical = kBins == SearchedBins::kCategories;
   static constexpr const char* kName = kCategorical                       ? "search categories"
                                        : kBins == SearchedBins::kOverByte ? "search many bins"
