@@ -15,8 +15,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-import pyarrow.parquet
-from workloads import METRICS, Array, Table, Workload, dense, multiclass, two_classes
+from workloads import METRICS, Array, Table, Workload, dense, multiclass, two_classes, write_parquet
 
 PROGRAMS = Path(__file__).resolve().parents[1] / "bin"  # In what scripts/gpu-bundle packs.
 WORKLOADS = {
@@ -93,23 +92,6 @@ def run_peers(
             most = max(seconds)
             predictions = predict(test.features) if most == rounds else None
             yield name, (seconds[most] - seconds[1]) / (most - 1), predictions
-
-
-def write_parquet(table: Table, path: Path) -> Path:
-    """A row group at a time, since a column of a whole row-major table is slow to gather."""
-    names = ["label", *(f"x{i}" for i in range(table.features.shape[1]))]
-    step = max(20_000, 2**24 // len(names))
-    groups = (
-        pa.table([table.labels[i : i + step], *table.features[i : i + step].T.copy()], names)
-        for i in range(0, len(table.labels), step)
-    )
-    first = next(groups)
-    plain: Params = {"compression": "none", "use_dictionary": False, "write_statistics": False}
-    with pyarrow.parquet.ParquetWriter(path, first.schema, **plain) as writer:
-        writer.write_table(first)
-        for group in groups:
-            writer.write_table(group)
-    return path
 
 
 def output_of(*command: Any) -> bytes:

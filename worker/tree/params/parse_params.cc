@@ -153,6 +153,9 @@ void ReadTrees(Reader& in, TrainParams& params) {
   }
   SplitParams& split = params.split;
   in.Read("min_data_in_leaf", split.min_data_in_leaf, kNotNegative);
+  bool pre_filter = true;
+  in.Read("feature_pre_filter", pre_filter);
+  if (pre_filter) params.binning.min_data_in_leaf = split.min_data_in_leaf;
   in.Read("min_sum_hessian_in_leaf", split.min_sum_hessian_in_leaf, kNotNegative);
   in.Read("lambda_l1", split.lambda_l1, kNotNegative);
   in.Read("lambda_l2", split.lambda_l2, kNotNegative);
