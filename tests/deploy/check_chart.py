@@ -152,6 +152,44 @@ def test_added_tokens_are_kept_until_the_set_is_replaced(site):
     site.await_workers(2)
 
 
+def test_no_rollback_upgrade_or_uninstall_touches_the_secrets(site):
+    site.helm("--set=workers.nodes=0")
+    assert "kind: Secret" not in run("helm", "get", "manifest", "muster", *site.option)
+    site.kubectl("delete", "secret", "muster-coordinator")
+    site.helm("--reuse-values")
+    for name, file in ("muster-coordinator", "tokens"), ("muster-viewer", "viewer.token"):
+        patch = json.dumps({"stringData": {file: "0123456789abcdef"}})
+        site.kubectl("patch", "secret", name, "--patch", patch)
+    secrets = site.secrets()
+    assert len(secrets) == 5
+
+    for revision in 1, 2:
+        run("helm", "rollback", "muster", revision, *site.option)
+        assert site.secrets() == secrets
+    for create in "false", "true":
+        site.helm("--reuse-values", f"--set=credentials.create={create}")
+        assert site.secrets() == secrets
+    run("helm", "uninstall", "muster", *site.option)
+    site.helm("--set=workers.nodes=0")
+    assert site.secrets() == secrets
+    site.kubectl("delete", "secret", "-l", "app.kubernetes.io/instance=muster")
+    assert not site.secrets()
+
+
+def test_other_hosts_need_a_new_set(site):
+    site.helm("--set=workers.nodes=0,credentials.hosts={a.example,b.example}")
+    site.helm("--reuse-values", "--set=credentials.hosts={b.example,a.example}")
+    change = ("--reuse-values", "--set=credentials.hosts={c.example}")
+    assert "delete secret muster-coordinator" in site.helm(*change, status=1)
+    own = "--set=credentials.create=false"
+    assert "needs credentials.create" in site.helm(*change, own, status=1)
+    site.kubectl("delete", "secret", "muster-coordinator")
+    site.helm(*change)
+    certificate = site.secrets()["muster-coordinator"]["coordinator.crt"].decode()
+    check = ("openssl", "x509", "-noout", "-checkhost", "c.example")
+    assert "does match" in run(*check, input=certificate)
+
+
 def test_a_frozen_coordinator_fails_its_liveness_probe(site):
     site.helm("--set=workers.nodes=0", "--wait")
     (first_process,) = children_of(site.coordinator.process.pid)
@@ -217,7 +255,14 @@ def test_the_other_values_take_effect(site):
 
 
 @pytest.mark.parametrize(
-    "value", ["worker.nodes=2", "workers.gpus=-1", "workers.sharedMemory=8", "data.roots={/}"]
+    "value",
+    [
+        "worker.nodes=2",
+        "workers.gpus=-1",
+        "workers.sharedMemory=8",
+        "data.roots={/}",
+        "image.repository=host:5000/muster:1",
+    ],
 )
 def test_the_schema_refuses_a_wrong_value(value):
     assert "schema" in run("helm", "template", CHART, "--set", value, status=1)

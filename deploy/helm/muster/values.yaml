@@ -1,6 +1,7 @@
 # See docs/operations.md. These defaults are for one node with 8 GPUs.
 
 image:
+  # Without a tag or a digest.
   repository: muster
   # Default: the chart's version, then -gpu, or -cpu if workers.gpus is 0.
   tag: ""
@@ -9,10 +10,10 @@ image:
   pullSecrets: []
 
 credentials:
-  # Makes certificates and tokens on installing, and keeps them on upgrading. That needs a live
+  # Makes certificates and tokens if they are absent, and then leaves them alone. That needs a live
   # cluster: with `helm template`, turn it off and run deploy/kubernetes/make-secrets.
   create: true
-  # More names or addresses for the coordinator's certificate, when it is made.
+  # More names or addresses for the coordinator's certificate. A change needs a new set.
   hosts: []
   # Callers need a certificate as well as a token.
   mutualTls: false
