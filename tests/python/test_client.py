@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 
 import pytest
@@ -47,6 +48,8 @@ def test_failures_name_their_cause(cluster, tmp_path, monkeypatch):
         client.submit(PARAMS | {"num_leafs": 2}, path, "y")
     with pytest.raises(Error, match='no column "z"'):
         client.submit(PARAMS, path, "z").result()
+    with pytest.raises(Error, match="outside the worker's --data-root"):
+        client.submit(PARAMS, "/elsewhere/t.csv", "y").result()
     with pytest.raises(Error, match="absent") as caught:
         client.job("absent").status()
     assert caught.value.code == "NOT_FOUND"
@@ -72,3 +75,10 @@ def test_a_wait_ends_without_ending_the_job(empty_cluster, tmp_path):
     with pytest.raises(Error) as caught:
         job.result()
     assert caught.value.code == "CANCELLED"
+
+
+def test_the_launchers_own_coordinator_is_refused(muster):
+    result = muster.run(
+        "run", "--", sys.executable, "-c", "import muster; muster.Client()", status=1
+    )
+    assert "has no workers" in result.stderr

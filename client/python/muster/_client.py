@@ -130,8 +130,14 @@ class Client:
 
         if insecure is None:
             insecure = setting(None, "MUSTER_INSECURE").lower() in ("1", "true", "yes")
+        address = setting(coordinator, "MUSTER_COORDINATOR")
+        if address == os.environ.get("MUSTER_PRIVATE_COORDINATOR"):
+            raise ValueError(
+                f"{address} is the private coordinator of `muster run`, which has no workers:"
+                " give the launcher a cluster's --coordinator, or use muster.train"
+            )
         self._connection = _core.Client.connect(
-            setting(coordinator, "MUSTER_COORDINATOR"),
+            address,
             setting(token_file, "MUSTER_TOKEN_FILE"),
             setting(tls_ca, "MUSTER_TLS_CA"),
             setting(tls_cert, "MUSTER_TLS_CERT"),
