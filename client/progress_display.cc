@@ -61,17 +61,25 @@ void ProgressDisplay::Show(const v1::Job& job) {
   if (!std::exchange(shown_.data, true)) {
     PrintLine(absl::StrFormat("loaded %d rows and %d features in %.2f s", progress.rows(),
                               progress.features(), progress.load_seconds()));
-    for (const std::string& note : progress.notes()) PrintLine("  " + note);
+  }
+  // The last note names any mesh that the workers have chosen, which a new epoch chooses afresh.
+  for (int i = 0; i < progress.notes_size(); ++i) {
+    if (i == std::ssize(shown_.notes)) shown_.notes.emplace_back();
+    if (std::exchange(shown_.notes[i], progress.notes(i)) != progress.notes(i)) {
+      PrintLine("  " + progress.notes(i));
+    }
   }
   ShowRound(progress);
 }
 
 void ProgressDisplay::ShowMesh(const v1::Job& job) {
+  const bool on_gpus = job.device() == v1::DEVICE_KIND_CUDA;
+  if (ChoosesMesh(job.workers(), job.spec().feature_blocks(), on_gpus)) {
+    return PrintLine(absl::StrFormat("%d CPU workers", job.workers()));
+  }
   const absl::StatusOr<DeviceMatrix> mesh = JobMesh(job.workers(), job.spec().feature_blocks());
   if (!mesh.ok()) return;
-  PrintLine(absl::StrFormat("mesh %dx%d (rows x features) of %s workers",
-                            mesh->shape()[kRowAxis].extent, mesh->shape()[kFeatureAxis].extent,
-                            job.device() == v1::DEVICE_KIND_CUDA ? "GPU" : "CPU"));
+  PrintLine(absl::StrFormat("%s of %s workers", DescribeJobMesh(*mesh), on_gpus ? "GPU" : "CPU"));
   if (mesh->size() == 1) return;
   for (const int axis : {kRowAxis, kFeatureAxis}) PrintLine(DescribeGroups(*mesh, axis));
 }

@@ -2,6 +2,7 @@
 
 #include <ostream>
 #include <string>
+#include <vector>
 
 #include "common/clock.h"
 #include "proto/job.pb.h"
@@ -36,6 +37,7 @@ class ProgressDisplay {
     int recoveries = 0;
     int workers = 0;
     bool data = false;
+    std::vector<std::string> notes;
     int tenths = 0;
   } shown_;
   Instant last_line_ = Now();

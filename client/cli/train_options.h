@@ -44,7 +44,8 @@ inline void AddTrain(CLI::App& muster, Action& action) {
       ->type_name("NAME");
   app.add_option("--state", arguments.state, "A folder from which the same command resumes here")
       ->type_name("DIR");
-  AddOptional(app, "--mesh", arguments.mesh, "Row blocks x feature blocks; default: WORKERSx1")
+  AddOptional(app, "--mesh", arguments.mesh,
+              "Row blocks x feature blocks; default: chosen to suit the data")
       ->type_name("RxF");
   AddThreadsOption(app, arguments.threads, "Threads for each worker; default: a share of the cores")
       ->envname("MUSTER_THREADS");

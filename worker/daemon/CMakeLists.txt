@@ -8,8 +8,10 @@ muster_library(muster_daemon
     job_inputs.cc
     job_reporter.cc
     job_runner.cc
+    mesh_choice.cc
     model_file.cc
     operation.cc
+    placement.cc
     process.cc
     supervisor.cc
     task_runner.cc

@@ -1,6 +1,7 @@
 #include "worker/daemon/job_runner.h"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <new>
 #include <optional>
@@ -15,9 +16,9 @@
 #include "common/status.h"
 #include "proto/convert.h"
 #include "worker/daemon/job_inputs.h"
-#include "worker/daemon/job_mesh.h"
 #include "worker/daemon/load_options.h"
 #include "worker/daemon/model_file.h"
+#include "worker/daemon/placement.h"
 #include "worker/data/load.h"
 #include "worker/tree/model/model_text.h"
 #include "worker/tree/params.h"
@@ -52,28 +53,6 @@ void SetMetrics(const std::vector<MetricValue>& metrics, v1::Progress& progress)
   }
 }
 
-absl::StatusOr<Communicator*> Open(const Group& group, Memory memory) {
-  absl::StatusOr<Communicator*> opened = group.GetCommunicator(memory);
-  // A wrong address or a missing NCCL is this worker's fault, and must not pass for the job's.
-  if (IsInputError(opened.status()))
-    return absl::FailedPreconditionError(opened.status().message());
-  return opened;
-}
-
-absl::StatusOr<TrainingMesh> OpenMesh(const DeviceMatrix& matrix, World& world, Memory memory) {
-  MUSTER_ASSIGN_OR_RETURN(std::vector<int> ranks, matrix.GroupAlong(world.rank(), kRowAxis));
-  // The first rank of such a group is also the number of its feature block.
-  const std::string name = absl::StrFormat("rows.%d", ranks.front());
-  MUSTER_ASSIGN_OR_RETURN(const Group along_rows, world.CreateGroup(name, std::move(ranks)));
-  MUSTER_ASSIGN_OR_RETURN(Communicator* const host, Open(world.everyone(), Memory::kHost));
-  const auto open = [&](const Group& group) {
-    return Open(group, group.size() > 1 ? memory : Memory::kHost);
-  };
-  MUSTER_ASSIGN_OR_RETURN(Communicator* const all, open(world.everyone()));
-  MUSTER_ASSIGN_OR_RETURN(Communicator* const rows, open(along_rows));
-  return TrainingMesh{.world = *all, .rows = *rows, .host_world = *host};
-}
-
 // For rank 0, before and after loading.
 absl::Status CheckInputs(const v1::JobSpec& spec, const DataRoots& roots, JobReporter& reporter) {
   MUSTER_ASSIGN_OR_RETURN(const JobInputs inputs, JobInputs::Find(spec, roots));
@@ -103,9 +82,9 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World
   const Instant start = Now();
   MUSTER_ASSIGN_OR_RETURN(const TrainParams params,
                           ParseTrainParams({spec.params().begin(), spec.params().end()}));
-  MUSTER_ASSIGN_OR_RETURN(const DeviceMatrix matrix, JobMesh(world.size(), spec.feature_blocks()));
-  MUSTER_ASSIGN_OR_RETURN(const TrainingMesh mesh,
-                          OpenMesh(matrix, world, gpu != nullptr ? Memory::kCuda : Memory::kHost));
+  Placement placement(world, /*on_gpus=*/gpu != nullptr);
+  MUSTER_RETURN_IF_ERROR(placement.Start(spec.feature_blocks()));
+  const TrainingMesh& mesh = placement.mesh();
 
   Log("%s: loading", world.name());
   if (world.rank() == 0) MUSTER_RETURN_IF_ERROR(CheckInputs(spec, roots, reporter));
@@ -116,6 +95,9 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World
   LoadOptions load = LoadOptionsFor(params, mesh, gpu != nullptr, base ? &*base : nullptr);
   load.roots = &roots;
   load.interrupted = [&] { return world.status(); };
+  if (placement.is_chosen()) {
+    load.choose_block = std::bind_front(&Placement::Choose, &placement, std::cref(params));
+  }
   MUSTER_ASSIGN_OR_RETURN(Dataset data, LoadDataset(SourceOf(spec), load, mesh.host_world));
   if (world.rank() == 0) MUSTER_RETURN_IF_ERROR(CheckInputs(spec, roots, reporter));
   const Instant loaded = Now();
@@ -125,6 +107,7 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World
   progress.set_rows(data.train.table_rows);
   progress.set_features(static_cast<int>(data.features.size()));
   progress.mutable_notes()->Assign(data.notes.begin(), data.notes.end());
+  if (placement.is_chosen()) progress.add_notes("chose " + placement.description());
   progress.set_total_rounds(params.num_iterations);
   progress.set_load_seconds(ToSeconds(loaded - start));
   reporter.RecordLoad(progress);
@@ -142,7 +125,7 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World
   };
   MUSTER_ASSIGN_OR_RETURN(const TrainResult result,
                           Train(data, params, mesh, gpu, on_round, std::move(resume)));
-  Log("%s: writing the model", world.name());
+  Log("%s: writing the model, after %d rounds of growth", world.name(), result.growth_rounds);
   if (world.rank() != 0) return absl::OkStatus();
 
   progress.set_train_seconds(earlier_seconds + ToSeconds(Now() - loaded));

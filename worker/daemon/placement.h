@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "worker/data/load.h"
+#include "worker/member/world.h"
+#include "worker/tree/mesh.h"
+#include "worker/tree/params.h"
+
+namespace muster {
+
+// Forms a job's mesh for one epoch. Every rank makes the same calls.
+class Placement {
+ public:
+  Placement(World& world, bool on_gpus) : world_(world), on_gpus_(on_gpus) {}
+
+  // `feature_blocks` is as in the job's spec. If that leaves the choice to the workers, the mesh
+  // has a row block for each until Choose is called.
+  absl::Status Start(int feature_blocks);
+  bool is_chosen() const { return is_chosen_; }
+  absl::StatusOr<RowBlock> Choose(const TrainParams& params, const ShardSize& table, int features);
+
+  // The reference stays valid, and follows the choice.
+  const TrainingMesh& mesh() const { return *mesh_; }
+  const std::string& description() const { return description_; }
+
+ private:
+  absl::Status Form(int feature_blocks);
+
+  World& world_;
+  bool on_gpus_;
+  bool is_chosen_ = false;
+  std::optional<TrainingMesh> mesh_;
+  std::string description_;
+};
+
+}  // namespace muster
