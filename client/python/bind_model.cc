@@ -12,6 +12,7 @@
 #include "client/python/settings.h"
 #include "client/python/text.h"
 #include "client/python/threads.h"
+#include "client/python/without_gil.h"
 #include "common/status.h"
 #include "worker/daemon/model_file.h"
 #include "worker/data/memory/memory_table.h"
@@ -46,7 +47,7 @@ Matrix Predict(const Scorer& scorer, const Rows& rows, Scorer::Output output, in
     is_quick = rows.num_rows <= kFewRows && output != Scorer::Output::kContributions;
   }
   if (is_quick) {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     RaiseIfError(InPythonTerms(RunOnThreads(1, 1, [&] { return score(absl::OkStatus); })));
   } else {
     LongCall::Run([&](LongCall& call) {
@@ -61,7 +62,7 @@ Matrix Predict(const Scorer& scorer, const Rows& rows, Scorer::Output output, in
 
 std::unique_ptr<Scorer> Parse(const nb::bytes& text) {
   const std::string_view view(text.c_str(), text.size());
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   return std::make_unique<Scorer>(ValueOrRaise(ParseModel(view)));
 }
 
@@ -72,7 +73,7 @@ std::unique_ptr<Scorer> Load(const std::filesystem::path& path) {
 nb::bytes Format(const Scorer& scorer) {
   std::string text;
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     text = FormatModel(scorer.model());
   }
   return nb::bytes(text.data(), text.size());
@@ -123,7 +124,7 @@ void BindModel(nb::module_& module) {
       .value("RAW_SCORES", Scorer::Output::kRawScores)
       .value("CONTRIBUTIONS", Scorer::Output::kContributions);
 
-  const nb::call_guard<nb::gil_scoped_release> without_gil;
+  const nb::call_guard<WithoutGil> without_gil;
   nb::class_<Scorer>(module, "Model", "An immutable model.")
       .def_static("parse", &Parse, "text"_a)
       .def_static("load", &Load, "path"_a, without_gil)

@@ -10,6 +10,7 @@
 
 #include "client/python/bindings.h"
 #include "client/python/errors.h"
+#include "client/python/without_gil.h"
 #include "worker/data/memory/arrow_columns.h"
 #include "worker/data/memory/memory_table.h"
 
@@ -61,7 +62,7 @@ using NamedColumns = std::pair<std::vector<std::string>, std::vector<SharedColum
 
 NamedColumns FromArrowStream(nb::handle capsule) {
   auto* const stream = Unwrap<ArrowArrayStream>(capsule, "arrow_array_stream");
-  const nb::gil_scoped_release released;  // The stream may be a query that is yet to run.
+  const WithoutGil released;  // The stream may be a query that is yet to run.
   ArrowColumns imported = ValueOrRaise(ImportArrow(stream));
   return {std::move(imported.names), std::move(imported.columns)};
 }

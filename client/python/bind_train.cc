@@ -1,6 +1,5 @@
 #include <tuple>
 
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -38,7 +37,7 @@ using Outcome = std::tuple<std::unique_ptr<Scorer>, Metrics, History, std::vecto
 Outcome TrainModel(const GivenParams& params, DataSource source,
                    std::vector<const MemoryTable*> tables, const Scorer* base,
                    const GroupHandle* group,
-                   const std::optional<std::function<void(int, Metrics)>>& callback) {
+                   const std::optional<nb::typed<nb::callable, void(int, Metrics)>>& callback) {
   source.tables = std::move(tables);
   Training training{params, std::move(source), base != nullptr ? &base->model() : nullptr};
   if (group != nullptr) {

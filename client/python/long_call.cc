@@ -7,6 +7,7 @@
 #include <nanobind/nanobind.h>
 
 #include "client/python/errors.h"
+#include "client/python/without_gil.h"
 #include "common/clock.h"
 #include "common/status.h"
 
@@ -40,8 +41,8 @@ void LongCall::Run(const Work& work, std::optional<double> timeout_seconds) {
     return work(call);
   });
   {
-    const nb::gil_scoped_release released;
-    call.Serve(handles_signals, timeout_seconds);
+    const WithoutGil released;
+    call.Serve(released, handles_signals, timeout_seconds);
     outcome.wait();
   }
   if (call.raised_) std::rethrow_exception(call.raised_);
@@ -65,7 +66,8 @@ absl::Status LongCall::CallBack(const std::function<void()>& callback) {
   return status();
 }
 
-void LongCall::Serve(bool handles_signals, std::optional<double> timeout_seconds) {
+void LongCall::Serve(const WithoutGil& released, bool handles_signals,
+                     std::optional<double> timeout_seconds) {
   const Instant start = Now();
   std::unique_lock lock(mutex_);
   while (true) {
@@ -73,8 +75,8 @@ void LongCall::Serve(bool handles_signals, std::optional<double> timeout_seconds
     if (is_done_) return;
     const std::function<void()>* const callback = callback_;
     lock.unlock();
-    if (callback != nullptr) RunPython(*callback);
-    if (handles_signals) RunPython(RunSignalHandlers);
+    if (callback != nullptr) RunPython(released, *callback);
+    if (handles_signals) RunPython(released, RunSignalHandlers);
     if (timeout_seconds && ToSeconds(Now() - start) >= *timeout_seconds) stop_.request_stop();
     lock.lock();
     if (callback == nullptr) continue;
@@ -83,11 +85,10 @@ void LongCall::Serve(bool handles_signals, std::optional<double> timeout_seconds
   }
 }
 
-void LongCall::RunPython(const std::function<void()>& code) {
+void LongCall::RunPython(const WithoutGil& released, const std::function<void()>& code) {
   if (stop_.stop_requested()) return;
   try {
-    const nb::gil_scoped_acquire held;
-    code();
+    released.Except(code);
   } catch (const std::exception&) {
     raised_ = std::current_exception();
     stop_.request_stop();

@@ -12,6 +12,8 @@
 
 namespace muster::python {
 
+class WithoutGil;
+
 class LongCall {
  public:
   using Work = std::function<absl::Status(LongCall&)>;
@@ -27,12 +29,14 @@ class LongCall {
   // CANCELLED after that request.
   absl::Status status() const;
 
-  // Has the waiting thread run `callback` with the GIL, and then returns status().
+  // Has the waiting thread run `callback` with the GIL, and then returns status(). Python is to
+  // be called through an nb::callable: the std::function round one is not safe in daemon threads.
   absl::Status CallBack(const std::function<void()>& callback);
 
  private:
-  void Serve(bool handles_signals, std::optional<double> timeout_seconds);
-  void RunPython(const std::function<void()>& code);
+  void Serve(const WithoutGil& released, bool handles_signals,
+             std::optional<double> timeout_seconds);
+  void RunPython(const WithoutGil& released, const std::function<void()>& code);
 
   std::stop_source stop_;
   std::exception_ptr raised_;  // The waiting thread's.

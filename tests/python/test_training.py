@@ -4,6 +4,8 @@ import multiprocessing
 import os
 import pickle
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -134,6 +136,30 @@ def test_other_threads_run_and_ctrl_c_ends_training():
     with pytest.raises(KeyboardInterrupt):
         threading.Thread(target=interrupt).start()
         train(SHORT | {"num_iterations": 10**9, "learning_rate": 1e-6}, X, Y)
+
+
+def test_a_program_can_end_while_daemon_threads_are_in_calls():
+    script = """
+import muster, numpy, threading
+rows = numpy.arange(4000.0).reshape(-1, 2)
+model = muster.train({"objective": "l2"}, rows, rows[:, 0])
+store = muster.dist.init().store
+def repeat(call, *arguments):
+    while True:
+        call(*arguments)
+def train(callback):
+    muster.train({"objective": "l2", "n_iter": 10**7, "eta": 1e-6}, rows, 0, callback=callback)
+for task in (
+    (model.predict, rows),
+    (model.predict, rows[:1]),
+    (store.get, "never set"),
+    (train, lambda *_: None),
+    (train, lambda *_: threading.Event().wait(0.01)),
+):
+    threading.Thread(target=repeat, args=task, daemon=True).start()
+threading.Event().wait(0.1)
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
 def train_text(threads):

@@ -7,6 +7,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <nanobind/nanobind.h>
 
+#include "client/python/without_gil.h"
 #include "common/status.h"
 #include "worker/member/join.h"
 
@@ -58,7 +59,7 @@ void Membership::Leave() {
   // Its communicators close in good order, unless a call is using them.
   std::optional<World> leaving;
   if (user_ == std::thread::id()) leaving.swap(world_);
-  const nb::gil_scoped_release release;
+  const WithoutGil released;
   leaving.reset();
   session_->Close();
 }
@@ -76,7 +77,7 @@ void Membership::Wait(absl::FunctionRef<absl::Status()> call) {
     const InterruptWatch::Wait watched(watch_);
     RunSignalHandlers();
     Require(!left_, "this process has left the world");
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     status = call();
   }
   if (!status.ok()) RunSignalHandlers();
