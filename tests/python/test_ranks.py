@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from harness import PATIENCE_SECONDS
@@ -34,10 +35,12 @@ def train_all(rows, distributed):
     sparse = scipy.sparse.csr_array(np.where(X > 1, X, 0)[rows])
     sizes = [20] * (len(Y[rows]) // 20)
     ranker = Ranker(n_estimators=5)
+    coded = pa.table(FRAME.astype({"word": "category"}))[rows]
     models = [
         first,
         train(multiclass, data, valid=data, init_model=first, distributed=distributed),
         train({"objective": "l1", "n_iter": 5}, sparse, Y[rows], distributed=distributed),
+        train({"objective": "l2", "n_iter": 5}, coded, Y[rows], distributed=distributed),
         Classifier(n_estimators=5).fit(X[rows], CLASSES[rows], distributed=distributed).model_,
         ranker.fit(X[rows], CLASSES[rows], group=sizes, distributed=distributed).model_,
     ]

@@ -159,6 +159,12 @@ absl::StatusOr<ArrowColumns> ColumnsOf(const std::shared_ptr<arrow::ChunkedArray
   for (const auto& field : fields) {
     std::vector<SharedColumn> chunks;
     for (const SharedArray& chunk : field->chunks()) chunks.push_back(ColumnOf(chunk));
+    if (chunks.empty()) {  // A rank without rows must still agree with the others on the type.
+      MUSTER_ASSIGN_OR_RETURN(
+          const SharedArray none,
+          Checked(arrow::MakeEmptyArray(field->type(), arrow::system_memory_pool())));
+      chunks.push_back(ColumnOf(none));
+    }
     result.columns.push_back(ChunkedColumn(std::move(chunks)));
   }
   return result;
