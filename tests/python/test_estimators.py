@@ -90,6 +90,19 @@ def test_labels_in_pandas_own_types_stay_whole_numbers(dtype):
     assert Classifier(n_estimators=1).fit(X, labels).classes_.tolist() == sorted(set(labels))
 
 
+@pytest.mark.parametrize(
+    ("estimator", "labels"),
+    [
+        (Regressor, np.ma.masked_equal(GRADES, 2)),
+        (Classifier, np.ma.masked_equal(GRADES, 2)),
+        (Classifier, [("a", "b", np.nan)[grade] for grade in GRADES]),
+    ],
+)
+def test_a_missing_label_is_never_learnt(estimator, labels):
+    with pytest.raises(ValueError, match=r"missing|NaN"):
+        estimator().fit(X, labels)
+
+
 def test_a_classifier_is_trains_model():
     frame = pl.DataFrame({"x": X[:, 0], "size": np.array(["S", "M", "L"])[GRADES]})
     labels = np.where(Y + X[:, 5] > 0, "yes", "no")

@@ -123,6 +123,36 @@ def test_masked_cells_are_missing():
     assert masked.to_string() == train(REGRESSION, np.where(x > 1, np.nan, x), y).to_string()
 
 
+@pytest.mark.parametrize("dtype", ["M8[ns]", "M8[D]", "m8[ms]", "i8", "U20"])
+def test_a_mask_leaves_the_other_cells_as_they_are(dtype):
+    y = np.arange(400) % 4
+    cells = (y + (2**60 if dtype == "i8" else 1000)).astype(dtype)
+    options = {"label": y, "categorical": "a" if dtype == "i8" else None}
+    params = REGRESSION | {"learning_rate": 1}
+    masked = np.ma.array(cells, mask=y == 3)
+    records = np.ma.array(cells.astype([("a", dtype)]), mask=y == 3)
+    for table in {"a": masked}, records:
+        model = train(params, table, **options)
+        assert model.predict({"a": cells[:3]}) == pytest.approx([0, 1, 2], abs=0.01)
+        assert model.predict({"a": [None]}) == pytest.approx([3], abs=0.01)
+
+
+def test_pythons_durations_are_seconds():
+    y = np.arange(400) % 4
+    durations = [datetime.timedelta(milliseconds=500 * int(i)) for i in y]
+    assert trees(train(REGRESSION, {"a": durations}, y)) == trees(
+        train(REGRESSION, {"a": y / 2}, y)
+    )
+
+
+def test_a_number_that_is_one_columns_label_and_anothers_position_is_refused():
+    frame = pd.DataFrame(np.arange(80.0).reshape(20, 4))
+    assert train(REGRESSION, frame, 2, ignore=0).feature_names == ["Column_1", "Column_3"]
+    for roles in {"label": 2}, {"label": frame[0], "ignore": iter([2])}:
+        with pytest.raises(ValueError, match="the column labelled 2 is at position 1"):
+            train(REGRESSION, frame.drop(columns=0), **roles)
+
+
 def test_sparse_matrices_give_libsvms_model(muster):
     random = np.random.default_rng(3)
     x = scipy.sparse.random_array((9000, 60), density=0.2, rng=random).tocsr()

@@ -32,9 +32,8 @@ def from_arrow(data: Any) -> tuple[list[str], list[Column]] | None:
 
 def as_array(data: Any) -> npt.NDArray[Any]:
     """An array in which a masked cell is missing."""
-    if is_instance(data, "numpy.ma", "MaskedArray"):
-        missing: Any = np.nan if data.dtype.kind in "biuf" else None
-        return np.asarray(np.where(np.ma.getmaskarray(data), missing, data.data))
+    if is_instance(data, "numpy.ma", "MaskedArray") and np.ma.is_masked(data):
+        return np.where(np.ma.getmaskarray(data), _missing_in(data), np.asarray(data))
     array = np.asarray(data)
     # From a list, NumPy would make words of the numbers and the NaNs that stand among words.
     if array.dtype.kind == "U" and not isinstance(data, np.ndarray):
@@ -72,6 +71,14 @@ def as_column(data: Any, what: str) -> Column:
     return columns[0]
 
 
+def _missing_in(masked: Any) -> Any:
+    """A missing value beside which the array's others keep their meaning and their digits."""
+    kind = masked.dtype.kind
+    if kind in "mM":
+        return np.array("NaT", masked.dtype)
+    return np.nan if _fits_doubles(masked) else None
+
+
 def _array_column(array: npt.NDArray[Any]) -> Column:
     kind = array.dtype.kind
     if kind in "biuf":
@@ -100,6 +107,8 @@ def _text_column(cells: list[Any]) -> Column:
             texts.append(cell.decode(errors="backslashreplace"))
         elif isinstance(cell, np.floating):
             texts.append(repr(float(cell)))
+        elif isinstance(cell, datetime.timedelta):
+            texts.append(repr(cell.total_seconds()))
         elif isinstance(cell, _SPELLABLE):
             texts.append(str(cell))
         else:
@@ -119,7 +128,7 @@ def _pandas_column(series: Any) -> Column:
         return _array_column(series.array.tz_convert(None).to_numpy())
     if hasattr(series.array, "__arrow_array__") and getattr(dtype, "storage", "") == "pyarrow":
         return as_column(series.array.__arrow_array__(), str(series.name))
-    if dtype.kind in "bf" or (dtype.kind in "iu" and _fits_doubles(series)):
+    if _fits_doubles(series):
         return _array_column(series.to_numpy(dtype=np.float64, na_value=np.nan))
     try:
         codes, distinct = series.factorize()
@@ -128,8 +137,10 @@ def _pandas_column(series: Any) -> Column:
     return Column.of_codes(_array_column(codes), _distinct_column(distinct), is_categorical=False)
 
 
-def _fits_doubles(integers: Any) -> bool:
-    return not ((integers >= 2**53) | (integers <= -(2**53))).any()
+def _fits_doubles(values: Any) -> bool:
+    if values.dtype.kind in "iu":
+        return not ((values >= 2**53) | (values <= -(2**53))).any()
+    return values.dtype.kind in "bf"
 
 
 def _distinct_column(index: Any) -> Column:

@@ -68,6 +68,24 @@ def spell_params(params: Params) -> list[tuple[str, str]]:
     return [(name, spell(value)) for name, value in params.items() if value is not None]
 
 
+def check_unambiguous(data: Any, keys: Iterable[object]) -> None:
+    """Refuses a number that is one column's label in a frame, and another column's position."""
+    if not is_instance(data, "pandas", "DataFrame"):
+        return
+    positions = {label: position for position, label in enumerate(data)}
+    for key in keys:
+        if isinstance(key, int | np.integer) and positions.get(key, key) != key:
+            raise ValueError(
+                f"the column labelled {key} is at position {positions[key]}, so {key} is ambiguous:"
+                " name the columns by strings, as `frame.rename(columns=str)` does"
+            )
+
+
+def as_keys(keys: Any) -> list[ColumnKey]:
+    """None, one column or several, as a list."""
+    return [] if keys is None else [keys] if is_key(keys) else list(keys)
+
+
 def make_source(
     roles: Mapping[str, Any],
     ignore: ColumnKeys,
@@ -92,17 +110,14 @@ def make_source(
             return names[position]  # A position would lose to a name that spells it.
         return str(position + table.is_sparse)  # As in LibSVM, the label comes first.
 
-    def spell_all(keys: Any) -> list[str]:
-        return [] if keys is None else list(map(spell, [keys] if is_key(keys) else keys))
-
     source = _core.Source()
     for role, value in roles.items():
         if is_key(value):
             setattr(source, role, spell(value))
         elif value is not None and table is None:
             raise TypeError(f"with files, `{role}` is the name or the position of a column")
-    source.ignore = spell_all(ignore)
-    source.categorical = spell_all(categorical)
+    source.ignore = list(map(spell, as_keys(ignore)))
+    source.categorical = list(map(spell, as_keys(categorical)))
     return source
 
 
@@ -146,9 +161,9 @@ def _named_columns(data: Any) -> tuple[Sequence[object], list[_core.Column]]:
         data = data.collect()
     if not is_instance(data, "pandas", "Series") and (arrow := from_arrow(data)) and arrow[0]:
         return arrow
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return _named_columns({name: data[name] for name in data.dtype.names})
     array = as_array(data)
-    if array.dtype.names:
-        return _named_columns({name: array[name] for name in array.dtype.names})
     if array.ndim != 2:
         raise ValueError(
             f"a table has rows and columns, but this {type(data).__name__} has the shape"

@@ -12,7 +12,7 @@ from sklearn.utils import Tags, assert_all_finite, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from muster._columns import is_instance
+from muster._columns import as_array, is_instance
 from muster._data import ColumnKeys, Dataset, StrPath
 from muster._model import Floats, Model, as_model
 from muster._ranks import failing_together, group_of
@@ -127,7 +127,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """Frames keep their columns' types, and arrays of numbers are not copied."""
         is_frame = hasattr(X, "columns")
         if is_instance(X, "numpy.ma", "MaskedArray"):
-            X = X.astype(np.float64).filled(np.nan)
+            X = as_array(X)
         if not is_frame:
             X = check_array(
                 X,
@@ -153,7 +153,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             replace(
                 one,
                 data=self._checked(one.data, reset=i == 0, may_be_empty=bool(distributed)),
-                label=column_or_1d(np.asarray(one.label), warn=True),
+                label=_checked_labels(one.label),
             )
             for i, one in enumerate(sets)
         ]
@@ -373,6 +373,12 @@ def _beside(values: Any) -> Any:
     if np.isscalar(values):
         raise ValueError(f"expected a value for each row, not {values!r}")
     return values
+
+
+def _checked_labels(given: Any) -> npt.NDArray[Any]:
+    """One dimension, in which a masked label, or a NaN among words, is still missing."""
+    labels: npt.NDArray[Any] = column_or_1d(as_array(given), warn=True)
+    return labels
 
 
 def _distinct(labels: npt.NDArray[Any]) -> npt.NDArray[Any]:

@@ -10,8 +10,10 @@ from muster._data import (
     Dataset,
     Params,
     StrPath,
+    as_keys,
     as_labelled_table,
     as_paths,
+    check_unambiguous,
     is_key,
     make_source,
     spell_params,
@@ -101,6 +103,9 @@ def _inputs(
         source.train = paths
         source.valid = _valid_paths(valid_sets)
     else:
+        ignore = as_keys(ignore)
+        # Not `categorical`, in which LightGBM's users expect a number to be a position.
+        check_unambiguous(dataset.data, [*roles.values(), *ignore])
         tables.append(as_labelled_table(dataset))
         tables += (_valid_table(one, i, roles) for i, one in enumerate(valid_sets, start=1))
         source = make_source(roles, ignore, categorical, tables[0])
