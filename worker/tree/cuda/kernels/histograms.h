@@ -112,12 +112,17 @@ struct AddRowsKernel {
     };
     const auto pass = [&](const auto& adder) {
       tiles.AddRows(block, tile, run, adder);
-      ForEach(block, 0, adder.kDrainSteps,
-              [&](int step) { adder.Drain(step, [](int i) { return Tiles::DrainOrder(i); }); });
+      block.Phase([&](int thread) {
+        MUSTER_DO_NOT_UNROLL
+        for (int step = thread; step < adder.kDrainSteps; step += kThreads) {
+          adder.Drain(step, [](int i) { return Tiles::DrainOrder(i); });
+        }
+      });
     };
     if (round.scale.narrow) {
       pass(NarrowAdder<decltype(target)>{shared.words, round.scale, target});
     } else {
+      MUSTER_DO_NOT_UNROLL
       for (int hessians = 0; hessians < 2; ++hessians) {
         pass(WideAdder<decltype(target)>{shared.words, round.scale, target, hessians != 0});
       }
