@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import resource
+import select
 import shutil
 import signal
 import socket
@@ -94,7 +95,8 @@ def test_a_crowd_of_callers_leaves_descriptors_for_the_api_and_room_for_a_scrape
         tls = secure and ssl.create_default_context(cafile=muster.folder / "set/ca.crt")
         assert fetch(cluster.url + "metrics", bearer(VIEWER), tls=tls).status == 200
         muster.run("status", *cluster.option, *(("--tls-ca", "set/ca.crt") if secure else ()))
-        assert callers[0].recv(1) == b""
+        closed, _, _ = select.select(callers, [], [], 0)
+        assert len(closed) >= len(callers) - 256
 
 
 def test_without_tokens_a_foreign_name_for_loopback_is_refused(muster, idle):
