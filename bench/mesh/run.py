@@ -51,7 +51,7 @@ class Result:
 
 def auc_of(run: Run, test: Table) -> float:
     scores = lightgbm.Booster(model_str=run.model).predict(test.features)
-    return METRICS["binary"][1](test.labels, scores)
+    return float(METRICS["binary"][1](test.labels, scores))
 
 
 def summarize(runs: list[Run], trees: int, auc: float) -> Result:
