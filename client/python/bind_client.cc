@@ -1,5 +1,4 @@
 // A coordinator's jobs.
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -99,13 +98,15 @@ std::string AsJson(const v1::Job& job) {
 
 // Until the job has ended or `on_change` returns false.
 void Watch(const ClusterClient& client, const std::string& id,
-           const std::function<bool(std::string)>& on_change, std::optional<double> timeout) {
+           const nb::typed<nb::callable, bool(std::string)>& on_change,
+           std::optional<double> timeout) {
   const auto watch = [&](LongCall& call) {
     std::stop_source enough;
     const std::stop_callback forward(call.stop(), [&] { enough.request_stop(); });
     bool wants_more = true;
     const auto report = [&](const v1::Job& job) {
-      if (wants_more) call.CallBack([&] { wants_more = on_change(AsJson(job)); }).IgnoreError();
+      const auto tell = [&] { wants_more = nb::cast<bool>(on_change(AsJson(job))); };
+      if (wants_more) call.CallBack(tell).IgnoreError();
       if (!wants_more) enough.request_stop();
     };
     const absl::Status status = client.StoppedBy(enough.get_token()).Watch(id, report).status();
