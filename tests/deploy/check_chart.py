@@ -153,7 +153,7 @@ def test_added_tokens_are_kept_until_the_set_is_replaced(site):
 
 
 def test_no_rollback_upgrade_or_uninstall_touches_the_secrets(site):
-    site.helm("--set=workers.nodes=0")
+    site.helm("--set=workers.nodes=0", "--wait")
     assert "kind: Secret" not in run("helm", "get", "manifest", "muster", *site.option)
     site.kubectl("delete", "secret", "muster-coordinator")
     site.helm("--reuse-values")
@@ -170,14 +170,15 @@ def test_no_rollback_upgrade_or_uninstall_touches_the_secrets(site):
         site.helm("--reuse-values", f"--set=credentials.create={create}")
         assert site.secrets() == secrets
     run("helm", "uninstall", "muster", *site.option)
-    site.helm("--set=workers.nodes=0")
+    wait_for(lambda: not site.api.get(f"/api/v1/namespaces/{site.name}/pods")["items"])
+    site.helm("--set=workers.nodes=0", "--wait")
     assert site.secrets() == secrets
     site.kubectl("delete", "secret", "-l", "app.kubernetes.io/instance=muster")
     assert not site.secrets()
 
 
 def test_other_hosts_need_a_new_set(site):
-    site.helm("--set=workers.nodes=0,credentials.hosts={a.example,b.example}")
+    site.helm("--set=workers.nodes=0,credentials.hosts={a.example,b.example}", "--wait")
     site.helm("--reuse-values", "--set=credentials.hosts={b.example,a.example}")
     change = ("--reuse-values", "--set=credentials.hosts={c.example}")
     assert "delete secret muster-coordinator" in site.helm(*change, status=1)
