@@ -1,6 +1,8 @@
 """Tokens and TLS, on loopback."""
 
+import itertools
 import os
+import queue
 import re
 import shutil
 import socket
@@ -40,11 +42,11 @@ def registration(world=None, incarnation=b"12345678"):
 
 
 @contextmanager
-def calling(address, call, token, request):
+def calling(address, call, token, request, later=()):
     """Yields a call's responses. On the wire, every kind of call is a stream."""
     with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
         yield channel.stream_stream(f"/muster.v1.Coordinator/{call}")(
-            iter([request]),
+            itertools.chain([request], later),
             metadata=[("authorization", f"Bearer {token}")] if token else [],
             timeout=PATIENCE_SECONDS,
         )
@@ -109,11 +111,17 @@ def test_a_confined_token_joins_and_sees_only_its_worlds(muster):
     def join(token, world, incarnation):
         return outcome(cluster, "Attend", token, registration(world, incarnation))
 
-    assert join(MEMBER, b"blue", b"first..!") == join(TEAM_MEMBER, b"red", b"second.!") == Code.OK
+    assert join(TEAM_MEMBER, b"red", b"second.!") == Code.OK
     assert join(TEAM_MEMBER, b"blue", b"third..!") == Code.PERMISSION_DENIED
     assert join(WORKER, b"blue", b"third..!") == Code.PERMISSION_DENIED
     # Another member's incarnation is no way into its world.
-    assert join(TEAM_MEMBER, b"red", b"first..!") == Code.INVALID_ARGUMENT
+    hang_up = queue.Queue()
+    first = registration(b"blue", b"first..!")
+    with calling(cluster.address, "Attend", MEMBER, first, iter(hang_up.get, None)) as events:
+        next(events)
+        stolen = join(TEAM_MEMBER, b"red", b"first..!")
+        hang_up.put(None)
+    assert stolen == Code.INVALID_ARGUMENT
     (muster.folder / "team").write_text(TEAM_ADMIN)
     status = muster.json("status", *cluster.option, "--token-file", "team")
     assert [world["name"] for world in status["worlds"]] == ["red"]
