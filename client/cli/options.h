@@ -12,6 +12,7 @@
 
 #include "client/contact.h"
 #include "proto/convert.h"
+#include "proto/rpc.h"
 
 namespace muster {
 
@@ -98,6 +99,7 @@ inline auto ClientCommandAdder(Action& action) {
   return [&action](CLI::App& parent, const char* name, const char* description, auto run) {
     const Command command = AddCommand(parent, name, description, run, action);
     AddCoordinatorOption(command.app, command.arguments.coordinator);
+    command.app.parse_complete_callback(KeepGrpcRunning);
     return command;
   };
 }
