@@ -60,4 +60,8 @@ void BindErrors(nb::module_& module) {
   nb::register_exception_translator(Translate, error.ptr());
 }
 
+void RunSignalHandlers() {
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
 }  // namespace muster::python

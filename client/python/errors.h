@@ -12,6 +12,9 @@ namespace muster::python {
 // whose `code` names the status code. Needs no GIL.
 void RaiseIfError(const absl::Status& status);
 
+// Throws what a handler raises, such as KeyboardInterrupt. Needs the GIL.
+void RunSignalHandlers();
+
 template <typename T>
 T ValueOrRaise(absl::StatusOr<T> result) {
   RaiseIfError(result.status());

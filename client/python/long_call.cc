@@ -23,10 +23,6 @@ bool IsMainThread() {
   return threading.attr("current_thread")().is(threading.attr("main_thread")());
 }
 
-void RunSignalHandlers() {
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
 }  // namespace
 
 void LongCall::Run(const Work& work, std::optional<double> timeout_seconds) {

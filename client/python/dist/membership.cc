@@ -5,8 +5,8 @@
 #include <utility>
 
 #include <absl/cleanup/cleanup.h>
-#include <nanobind/nanobind.h>
 
+#include "client/python/errors.h"
 #include "client/python/without_gil.h"
 #include "common/status.h"
 #include "worker/member/join.h"
@@ -14,14 +14,8 @@
 namespace muster::python {
 namespace {
 
-namespace nb = nanobind;
-
 void Require(bool condition, const char* otherwise) {
   if (!condition) RaiseIfError(absl::FailedPreconditionError(otherwise));
-}
-
-void RunSignalHandlers() {
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
 }  // namespace
