@@ -1,5 +1,7 @@
 #include "worker/data/encoder.h"
 
+#include <array>
+#include <charconv>
 #include <cmath>
 
 #include <absl/strings/ascii.h>
@@ -9,6 +11,25 @@
 #include "worker/data/times.h"
 
 namespace muster {
+namespace {
+
+std::optional<double> SecondsOf(std::string_view text, std::string_view date_order) {
+  const std::optional<TimeCell> time = ParseTime(text);
+  return time ? time->Seconds(date_order) : std::nullopt;
+}
+
+// The same fraction in the other precision: 0.1f for 0.1, and 0.1 for 0.1f.
+std::optional<double> OtherPrecision(double number) {
+  if (!std::isfinite(number) || number == std::trunc(number)) return std::nullopt;
+  const auto single = static_cast<float>(number);
+  std::array<char, 32> digits;
+  const std::optional<double> spelt =
+      ParseCell({digits.data(), std::to_chars(digits.begin(), digits.end(), single).ptr});
+  if (number == single) return spelt;
+  return number == spelt ? std::optional<double>(single) : std::nullopt;
+}
+
+}  // namespace
 
 Encoder::Encoder(const FeatureEncoding& encoding)
     : kind_(encoding.kind), date_order_(encoding.time_format) {
@@ -27,16 +48,26 @@ Encoder::Encoder(const FeatureEncoding& encoding)
     const absl::string_view word = absl::StripAsciiWhitespace(encoding.dictionary[code]);
     codes_.try_emplace(std::string(word), code);
   }
+  // A category is also found when it comes in another type than it had in training.
+  for (int code = 0; code < std::ssize(encoding.dictionary); ++code) {
+    const std::string& word = encoding.dictionary[code];
+    const std::optional<double> number = ParseCell(word);
+    const std::optional<double> twin = number ? OtherPrecision(*number) : SecondsOf(word, "");
+    if (twin) number_codes_.try_emplace(*twin, code);
+  }
 }
 
 std::optional<double> Encoder::FromText(std::string_view text, char decimal_mark) const {
   if (const auto known = codes_.find(text); known != codes_.end()) return known->second;
   const std::optional<double> number = ParseCell(text, decimal_mark);
   if (kind_ == FeatureEncoding::Kind::kNumber) return number;
-  if (kind_ == FeatureEncoding::Kind::kCategory) return FromNumber(number.value_or(kMissing));
+  if (kind_ == FeatureEncoding::Kind::kCategory) {
+    if (number) return FromNumber(*number);
+    const bool holds_only_words = !codes_.empty() && number_codes_.empty();
+    return holds_only_words ? kMissing : FromNumber(SecondsOf(text, "").value_or(kMissing));
+  }
   if (number) return std::isnan(*number) ? number : std::nullopt;
-  const std::optional<TimeCell> time = ParseTime(text);
-  return time ? time->Seconds(date_order_) : std::nullopt;
+  return SecondsOf(text, date_order_);
 }
 
 double Encoder::FromNumber(double number) const {
