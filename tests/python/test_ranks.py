@@ -78,6 +78,7 @@ def make_mistakes_in_python(rank):
             train,
             {"params": params, "data": X, "label": Y},
             [{"data": None}, {"data": []}, {"data": Y}, {"valid": "a.csv"}, {"init_model": "none"}]
+            + [{"data": pd.DataFrame(X).iloc[:, ::-1]}]
             + [{"params": params | wrong} for wrong in ({1: 2}, {"eta": {}}, {"eta": "\udc80"})],
         ),
         (Regressor().fit, rows, [{"X": Y}, {"y": None}, {"sample_weight": 1}]),

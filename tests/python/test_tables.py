@@ -205,6 +205,63 @@ def test_a_categorical_type_makes_numbers_categories_whatever_their_order():
     assert model.predict(other) == pytest.approx([0, 1, 0], abs=0.01)
 
 
+DAYS = np.array(["2024-01-31", "2024-02-01", "1969-07-20"], "M8[D]")
+FRACTIONS = np.array([0.1, 0.7, 1e-9])
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        [DAYS, DAYS.astype(object), DAYS.astype(str), DAYS.astype("M8[us]").astype(object)],
+        [FRACTIONS, FRACTIONS.astype(np.float32), FRACTIONS.astype(str)],
+    ],
+)
+def test_a_category_is_found_in_another_type(forms):
+    y = np.arange(600) % 3
+    for trained in forms:
+        model = train(REGRESSION | {"learning_rate": 1}, {"c": pd.Categorical(trained[y])}, y)
+        for given in forms:
+            for column in given, pd.Categorical(given), pa.array(given):
+                assert model.predict({"c": column}) == pytest.approx([0, 1, 2], abs=0.01)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, in_chunks])
+def test_categories_that_would_merge_are_refused(convert):
+    y = np.arange(1500) // 500
+
+    def table(*cells):
+        categories = pd.Categorical(np.array(cells)[y], [*filter(None, cells), "N/A", "x"])
+        return convert(pd.DataFrame({"c": categories, "y": y, "other": 0}))
+
+    for cells, message in (
+        (("01", "1", "2"), '"01" and "1" are the same number'),
+        (("NA", "US", None), "is read as missing"),
+        (("None", "US", "null"), "is read as missing"),
+    ):
+        with pytest.raises(ValueError, match=rf'column 0 \("c"\): .*{message}'):
+            train(REGRESSION, table(*cells), "y")
+        assert train(REGRESSION, table(*cells), "y", ignore="c").feature_names == ["other"]
+    for cells in ("01", "1", "a"), ("NA", "US", "DE"), ("01", "02", None):
+        model = train(REGRESSION | {"learning_rate": 1}, table(*cells), "y")
+        assert model.predict(table(*cells)) == pytest.approx(y, abs=0.01)
+
+
+def test_reordered_columns_that_strings_do_not_name_are_matched_or_refused():
+    _, x, y = smooth_table(5, 500)
+    frame = pd.DataFrame(x)
+    reordered = frame.iloc[:, ::-1]
+    for call in (
+        lambda: train(REGRESSION, frame, y).predict(reordered),
+        lambda: train(REGRESSION, frame, y, valid=(reordered, y)),
+        lambda: train(REGRESSION, reordered, y),
+    ):
+        with pytest.raises(ValueError, match="labelled by numbers go by position"):
+            call()
+    frame.columns = pd.MultiIndex.from_product([["x"], frame.columns])
+    model = train(REGRESSION, frame, y)
+    assert np.array_equal(model.predict(frame.iloc[:, ::-1]), model.predict(x))
+
+
 X = np.arange(40.0).reshape(20, 2)
 Y = np.arange(20.0)
 FRAME = pd.DataFrame({"a": Y, "b": -Y})

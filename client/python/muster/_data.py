@@ -1,5 +1,7 @@
 """Tables, and the roles of their columns."""
 
+import itertools
+import numbers
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -128,10 +130,7 @@ def as_table(data: Any) -> _core.Table:
         _set_sparse(table, data)
         return table
     names, columns = _named_columns(data)
-    if all(isinstance(name, str) for name in names):
-        table.names = [str(name) for name in names]
-    elif any(isinstance(name, str) for name in names):
-        raise TypeError("some columns are named by strings and some are not; make all strings")
+    table.names = _as_names(names)
     table.columns = columns
     table.num_rows = len(columns[0]) if columns else 0
     return table
@@ -152,6 +151,22 @@ def as_labelled_table(dataset: Dataset) -> _core.Table:
             else [as_column(dataset.init_score, "`init_score`")]
         )
     return table
+
+
+def _as_names(labels: Sequence[Any]) -> list[str]:
+    """Numbers are no names. They must ascend, so that equal labels are at equal positions."""
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise TypeError("some columns are named by strings and some are not; make all strings")
+    if not all(isinstance(label, numbers.Real) for label in labels):
+        return [str(label) for label in labels]
+    for before, after in itertools.pairwise(labels):
+        if after < before:
+            raise ValueError(
+                f"columns that are labelled by numbers go by position, but {after} comes after"
+                f" {before}: sort them, as `frame.sort_index(axis=1)` does, or name them by strings"
+                " in training and afterwards, as `frame.rename(columns=str)` does"
+            )
+    return []
 
 
 def _named_columns(data: Any) -> tuple[Sequence[object], list[_core.Column]]:

@@ -1,8 +1,12 @@
 #include "worker/data/memory/column.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "common/status.h"
 
 namespace muster {
 namespace {
@@ -30,6 +34,27 @@ class Coded final : public MemoryColumn {
       values[i] = entry->second;
     }
     return rows.size();
+  }
+
+  void AddCategories(UsedCategories& used) const override {
+    constexpr int64_t kBatchRows = 4096;
+    TypedCells numbers({});
+    std::vector<double> codes;
+    absl::flat_hash_set<int64_t> seen;
+    int num_read_as_missing = 0;
+    for (int64_t row = 0; row < size(); row += kBatchRows) {
+      codes.resize(std::min(kBatchRows, size() - row));
+      codes_->Read({row, std::ssize(codes)}, 0, numbers, codes.data());
+      for (const double code : codes) {
+        if (std::isnan(code) || code < 0) {
+          used.has_nulls = true;
+        } else if (seen.insert(static_cast<int64_t>(code)).second) {
+          const std::optional<double> value = LookUp(static_cast<int64_t>(code), used.spellings);
+          num_read_as_missing += value && !Vocabulary::IsWord(*value);
+        }
+      }
+    }
+    used.num_read_as_missing = std::max(used.num_read_as_missing, num_read_as_missing);
   }
 
  private:
@@ -65,6 +90,10 @@ class Chunked final : public MemoryColumn {
     return done;
   }
 
+  void AddCategories(UsedCategories& used) const override {
+    for (const SharedColumn& chunk : chunks_) chunk->AddCategories(used);
+  }
+
  private:
   std::vector<SharedColumn> chunks_;
   std::vector<int64_t> starts_;
@@ -93,6 +122,31 @@ SharedColumn ChunkedColumn(std::vector<SharedColumn> chunks) {
     traits.size += chunk->size();
   }
   return std::make_shared<Chunked>(traits, std::move(chunks), std::move(starts));
+}
+
+absl::Status CheckCategoriesStayApart(const MemoryColumn& column) {
+  if (!column.traits().is_categorical) return absl::OkStatus();
+  UsedCategories used;
+  column.AddCategories(used);
+  if (used.num_read_as_missing + used.has_nulls > 1) {
+    return InvalidArgument(
+        "a category such as \"NA\", \"None\", \"null\" or \"\" is read as missing, and would merge "
+        "with the column's other missing cells; rename it, or make it a null");
+  }
+  absl::Status status;
+  absl::flat_hash_map<double, std::string_view> spellings;
+  for (const std::string_view word : used.spellings.words().words()) {
+    const std::optional<double> number = ParseCell(word);
+    // One word or long id has the whole column read as it is spelt.
+    if (!number || IsBoolean(word) || std::abs(*number) >= kExactBound) return absl::OkStatus();
+    const auto [first, is_new] = spellings.try_emplace(*number, word);
+    if (is_new || !status.ok()) continue;
+    status = InvalidArgument(
+        "the categories %s and %s are the same number, and would merge; rename them, as with a "
+        "letter in front",
+        Quoted(first->second), Quoted(word));
+  }
+  return status;
 }
 
 SharedColumn UnsupportedColumn(int64_t size, const std::string& type) {

@@ -8,10 +8,19 @@
 #include <utility>
 #include <vector>
 
+#include <absl/status/status.h>
+
 #include "worker/data/row_set.h"
 #include "worker/data/typed_cells.h"
 
 namespace muster {
+
+// The categories that the cells of a column use.
+struct UsedCategories {
+  TypedCells spellings{{.content = Content::kSpelling}};
+  bool has_nulls = false;
+  int num_read_as_missing = 0;  // The most in any one dictionary.
+};
 
 // Safe to read from several threads at once.
 class MemoryColumn {
@@ -32,6 +41,9 @@ class MemoryColumn {
   // wrote, which is fewer if `cells` has refused the next one.
   virtual int64_t Read(const RowSet& rows, int64_t first_row, TypedCells& cells,
                        double* values) const = 0;
+
+  // Adds nothing unless the column has a dictionary.
+  virtual void AddCategories(UsedCategories&) const {}
 
  private:
   Traits traits_;
@@ -100,6 +112,9 @@ SharedColumn CodedColumn(SharedColumn codes, SharedColumn dictionary, bool is_ca
 
 // The cells of columns of one type, end to end.
 SharedColumn ChunkedColumn(std::vector<SharedColumn> chunks);
+
+// Refuses a column of a categorical type in which reading would make one value of two.
+absl::Status CheckCategoriesStayApart(const MemoryColumn& column);
 
 // An error to read, but harmless while nothing does.
 SharedColumn UnsupportedColumn(int64_t size, const std::string& type);
