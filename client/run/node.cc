@@ -6,6 +6,7 @@
 #include <absl/strings/match.h>
 
 #include "client/run/keeper.h"
+#include "client/run/output_relay.h"
 #include "client/run/variables.h"
 #include "common/log.h"
 #include "common/status.h"
@@ -103,6 +104,7 @@ void Node::OnSignal(int signal) {
   } else {
     stop_request_ = Error(kNodeDeparted, "stopped by signal %d", signal);
     stop_requested_.notify_all();
+    OutputRelay::StopWaitingAt(Now() + options_.stop_grace);
     if (processes_) processes_->BeginStop(signal, options_.stop_grace);
     if (epoch_ && !epoch_->ended()) {
       epoch_->End(stop_request_);  // Here alone: the processes may need their peers to stop well.

@@ -6,12 +6,12 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
+#include <climits>
 #include <utility>
 
 #include <absl/strings/ascii.h>
-
-#include "common/clock.h"
 
 namespace muster::run {
 namespace {
@@ -20,6 +20,11 @@ constexpr size_t kMaxQuotedBytes = 300;
 // How long LastLine waits for the pipe to be read, which a blocked output can prevent.
 constexpr std::chrono::milliseconds kCatchUpTime(50);
 
+// An output that takes nothing for this long is not being read.
+constexpr int kStallMilliseconds = 250;
+
+std::atomic<Instant> end_of_waiting = Instant::max();
+
 // False once nobody reads the output.
 bool WriteWhole(int output, std::string_view text) {
   // One for both outputs, which are often the same pipe.
@@ -27,8 +32,12 @@ bool WriteWhole(int output, std::string_view text) {
   const std::lock_guard lock(mutex);
   while (!text.empty()) {
     pollfd wait = {.fd = output, .events = POLLOUT};
-    poll(&wait, 1, -1);
-    const ssize_t written = write(output, text.data(), text.size());
+    if (poll(&wait, 1, kStallMilliseconds) <= 0) {
+      if (Now() >= end_of_waiting.load()) return false;
+      continue;
+    }
+    // A larger write could block although the output is ready.
+    const ssize_t written = write(output, text.data(), std::min<size_t>(text.size(), PIPE_BUF));
     if (written < 0 && errno != EINTR && errno != EAGAIN) return errno != EPIPE;
     text.remove_prefix(std::max<ssize_t>(written, 0));
   }
@@ -68,6 +77,8 @@ OutputRelay::OutputRelay(int output, std::string prefix, FileDescriptor pipe, Fi
       thread_([this] { Copy(); }) {}
 
 OutputRelay::~OutputRelay() { eventfd_write(stop_.get(), 1); }
+
+void OutputRelay::StopWaitingAt(Instant time) { end_of_waiting = time; }
 
 void OutputRelay::SetPrefix(std::string prefix) {
   const std::lock_guard lock(mutex_);

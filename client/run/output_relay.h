@@ -8,6 +8,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "common/clock.h"
 #include "common/file_descriptor.h"
 
 namespace muster::run {
@@ -24,6 +25,9 @@ class OutputRelay {
                                                             FileDescriptor& inlet);
   // Copies what is in the pipe first.
   ~OutputRelay();
+
+  // From then on, every relay drops what its output does not take, instead of waiting for a reader.
+  static void StopWaitingAt(Instant time);
 
   void SetPrefix(std::string prefix);
   // The start of the last line that was not blank, of all that has been written so far.
