@@ -1,26 +1,26 @@
 muster_library(muster_client
   SOURCES
     cluster_client.cc
-    cluster_commands.cc
-    coordinator_command.cc
-    credentials_command.cc
-    csv_output.cc
-    group_commands.cc
-    importance_command.cc
+    commands/cluster_commands.cc
+    commands/coordinator_command.cc
+    commands/credentials_command.cc
+    commands/group_commands.cc
+    commands/importance_command.cc
+    commands/mesh_command.cc
+    commands/predict_command.cc
+    commands/train_command.cc
+    commands/worker_command.cc
+    commands/world_commands.cc
     job_actions.cc
     job_spec.cc
-    json_output.cc
     local_workers.cc
     lone_job.cc
-    mesh_command.cc
-    predict_command.cc
-    progress_display.cc
-    table.cc
-    train_command.cc
+    output/csv_output.cc
+    output/json_output.cc
+    output/progress_display.cc
+    output/table.cc
     train_settings.cc
-    worker_command.cc
     worker_process.cc
-    world_commands.cc
   PUBLIC muster_common muster_proto
   PRIVATE
     muster_coordinator muster_coordinator_core muster_daemon muster_data muster_model muster_rpc
@@ -34,7 +34,7 @@ target_link_libraries(muster PRIVATE muster_client CLI11::CLI11)
 
 # These run once per command, and optimising them would take longer than all of their runs.
 set_source_files_properties(
-  group_commands.cc importance_command.cc json_output.cc world_commands.cc
+  commands/group_commands.cc commands/importance_command.cc output/json_output.cc commands/world_commands.cc
   PROPERTIES COMPILE_OPTIONS -O0)
 # Unoptimised, declaring the options would be a sixth of every command's start.
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -Og)

@@ -4,11 +4,11 @@
 
 #include <iostream>
 
-#include "client/json_output.h"
-#include "client/progress_display.h"
+#include "client/output/json_output.h"
+#include "client/output/progress_display.h"
 #include "common/printable.h"
 #include "common/status.h"
-#include "worker/data/output_file.h"
+#include "worker/data/files/output_file.h"
 
 namespace muster {
 

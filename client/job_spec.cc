@@ -9,7 +9,7 @@
 #include "common/printable.h"
 #include "common/status.h"
 #include "worker/daemon/job_mesh.h"
-#include "worker/data/output_file.h"
+#include "worker/data/files/output_file.h"
 
 namespace muster {
 namespace {

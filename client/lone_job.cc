@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "client/progress_display.h"
+#include "client/output/progress_display.h"
 #include "common/data_roots.h"
 #include "common/status.h"
 #include "worker/daemon/job_runner.h"

@@ -9,7 +9,7 @@
 #include <absl/strings/strip.h>
 
 #include "common/status.h"
-#include "worker/data/input_file.h"
+#include "worker/data/files/input_file.h"
 #include "worker/tree/params.h"
 #include "worker/tree/params/config.h"
 #include "worker/tree/params/names.h"

@@ -5,7 +5,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "client/commands.h"
+#include "client/commands/commands.h"
 
 namespace muster {
 

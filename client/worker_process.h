@@ -8,7 +8,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "client/worker_command.h"
+#include "client/commands/worker_command.h"
 #include "common/ids.h"
 #include "worker/daemon/supervisor.h"
 

@@ -2,28 +2,28 @@
 muster_library(muster_coordinator_core
   SOURCES
     access.cc
-    answer.cc
     client_calls.cc
-    client_groups.cc
     coordinator.cc
-    database.cc
-    gathering.cc
-    group.cc
-    job_store.cc
-    jobs.cc
-    journal.cc
-    member.cc
-    membership.cc
-    reservations.cc
-    scheduler.cc
-    stalls.cc
-    store.cc
-    task_queue.cc
-    tasks.cc
-    topology.cc
-    worker_pool.cc
-    world.cc
-    worlds.cc
+    jobs/job_store.cc
+    jobs/jobs.cc
+    jobs/scheduler.cc
+    members/answer.cc
+    members/member.cc
+    members/membership.cc
+    members/topology.cc
+    members/worker_pool.cc
+    reservations/client_groups.cc
+    reservations/reservations.cc
+    reservations/task_queue.cc
+    reservations/tasks.cc
+    state/database.cc
+    state/journal.cc
+    worlds/gathering.cc
+    worlds/group.cc
+    worlds/stalls.cc
+    worlds/store.cc
+    worlds/world.cc
+    worlds/worlds.cc
   PUBLIC muster_proto
   PRIVATE OpenSSL::Crypto SQLite::SQLite3 ZLIB::ZLIB)
 
@@ -41,7 +41,9 @@ endforeach()
 set_source_files_properties(${standard_services} PROPERTIES COMPILE_OPTIONS -O0)
 
 muster_library(muster_coordinator
-  SOURCES certificates.cc event_loop.cc reflection.cc server.cc service.cc ${standard_services}
+  SOURCES
+    certificates.cc rpc/event_loop.cc rpc/reflection.cc rpc/service.cc server.cc
+    ${standard_services}
   PUBLIC muster_common
   PRIVATE muster_coordinator_core muster_http muster_rpc OpenSSL::Crypto)
 target_include_directories(muster_coordinator SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -4,9 +4,9 @@
 #include <absl/time/clock.h>
 
 #include "common/status.h"
-#include "coordinator/client_groups.h"
 #include "coordinator/coordinator.h"
-#include "coordinator/tasks.h"
+#include "coordinator/reservations/client_groups.h"
+#include "coordinator/reservations/tasks.h"
 #include "proto/convert.h"
 
 namespace muster::coordinator {

@@ -6,7 +6,7 @@
 
 #include "common/log.h"
 #include "common/status.h"
-#include "coordinator/stalls.h"
+#include "coordinator/worlds/stalls.h"
 #include "proto/convert.h"
 
 namespace muster::coordinator {

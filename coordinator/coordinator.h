@@ -9,12 +9,12 @@
 #include <absl/status/statusor.h>
 
 #include "common/clock.h"
-#include "coordinator/jobs.h"
-#include "coordinator/journal.h"
-#include "coordinator/membership.h"
-#include "coordinator/reservations.h"
-#include "coordinator/scheduler.h"
-#include "coordinator/worlds.h"
+#include "coordinator/jobs/jobs.h"
+#include "coordinator/jobs/scheduler.h"
+#include "coordinator/members/membership.h"
+#include "coordinator/reservations/reservations.h"
+#include "coordinator/state/journal.h"
+#include "coordinator/worlds/worlds.h"
 #include "proto/coordinator.pb.h"
 #include "proto/monitor.pb.h"
 

@@ -14,9 +14,9 @@
 #include "coordinator/access.h"
 #include "coordinator/certificates.h"
 #include "coordinator/coordinator.h"
-#include "coordinator/event_loop.h"
 #include "coordinator/http/site.h"
-#include "coordinator/service.h"
+#include "coordinator/rpc/event_loop.h"
+#include "coordinator/rpc/service.h"
 #include "proto/convert.h"
 #include "proto/rpc.h"
 

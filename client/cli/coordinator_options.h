@@ -5,8 +5,8 @@
 
 #include "client/cli/log_options.h"
 #include "client/cli/options.h"
-#include "client/coordinator_command.h"
-#include "client/credentials_command.h"
+#include "client/commands/coordinator_command.h"
+#include "client/commands/credentials_command.h"
 
 namespace muster {
 

@@ -6,8 +6,8 @@
 #include <CLI/CLI.hpp>
 
 #include "client/cli/options.h"
-#include "client/importance_command.h"
-#include "client/predict_command.h"
+#include "client/commands/importance_command.h"
+#include "client/commands/predict_command.h"
 
 namespace muster {
 

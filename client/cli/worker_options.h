@@ -5,7 +5,7 @@
 
 #include "client/cli/log_options.h"
 #include "client/cli/options.h"
-#include "client/worker_command.h"
+#include "client/commands/worker_command.h"
 #include "client/worker_process.h"
 
 namespace muster {

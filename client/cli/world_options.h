@@ -4,8 +4,8 @@
 #include <CLI/CLI.hpp>
 
 #include "client/cli/options.h"
-#include "client/mesh_command.h"
-#include "client/world_commands.h"
+#include "client/commands/mesh_command.h"
+#include "client/commands/world_commands.h"
 
 namespace muster {
 

@@ -6,7 +6,7 @@
 
 #include "client/cluster_client.h"
 #include "client/job_spec.h"
-#include "client/json_output.h"
+#include "client/output/json_output.h"
 #include "client/python/bindings.h"
 #include "client/python/errors.h"
 #include "client/python/long_call.h"

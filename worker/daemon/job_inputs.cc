@@ -9,7 +9,7 @@
 #include <absl/time/clock.h>
 
 #include "common/status.h"
-#include "worker/data/input_file.h"
+#include "worker/data/files/input_file.h"
 #include "worker/data/s3/store.h"
 
 namespace muster {

@@ -12,7 +12,7 @@
 #include "worker/daemon/job_runner.h"
 #include "worker/daemon/supervisor.h"
 #include "worker/daemon/task_runner.h"
-#include "worker/data/input_file.h"
+#include "worker/data/files/input_file.h"
 #include "worker/member/session.h"
 #include "worker/member/world.h"
 #include "worker/tree/cuda/gpu.h"

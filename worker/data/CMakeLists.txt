@@ -1,20 +1,25 @@
 muster_library(muster_data
   SOURCES
-    arrow_file.cc
-    binner.cc
-    binning.cc
-    cell_reader.cc
-    cells.cc
+    bins/binner.cc
+    bins/binning.cc
+    bins/column_builder.cc
+    bins/feature_plan.cc
+    bins/sample.cc
+    cells/cell_reader.cc
+    cells/cells.cc
+    cells/encoder.cc
+    cells/times.cc
+    cells/typed_cells.cc
     classes.cc
-    column_builder.cc
     columns.cc
-    compressed_text.cc
-    encoder.cc
-    feature_plan.cc
     feature_reader.cc
     feature_windows.cc
-    file_names.cc
-    input_file.cc
+    files/arrow_file.cc
+    files/compressed_text.cc
+    files/file_names.cc
+    files/input_file.cc
+    files/output_file.cc
+    files/spool.cc
     load.cc
     memory/arrow_columns.cc
     memory/column.cc
@@ -23,19 +28,16 @@ muster_library(muster_data
     memory_budget.cc
     notes.cc
     open_file.cc
-    output_file.cc
-    parquet_column.cc
-    parquet_file.cc
+    parquet/parquet_column.cc
+    parquet/parquet_file.cc
     peers.cc
     queries.cc
     s3/download.cc
     s3/find.cc
     s3/store.cc
-    sample.cc
     side_files.cc
     slice.cc
     sparse_reader.cc
-    spool.cc
     table.cc
     text/layout.cc
     text/libsvm.cc
@@ -43,8 +45,6 @@ muster_library(muster_data
     text/records.cc
     text/row_parser.cc
     text/text_file.cc
-    times.cc
-    typed_cells.cc
   PUBLIC muster_comm absl::flat_hash_map
   PRIVATE Arrow::arrow_shared Parquet::parquet_shared FastFloat::fast_float hwy::hwy_contrib
           TBB::tbb)

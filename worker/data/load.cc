@@ -8,13 +8,13 @@
 
 #include "common/heap.h"
 #include "common/status.h"
+#include "worker/data/bins/sample.h"
 #include "worker/data/columns.h"
 #include "worker/data/feature_windows.h"
 #include "worker/data/memory/memory_table.h"
 #include "worker/data/memory_budget.h"
 #include "worker/data/notes.h"
 #include "worker/data/queries.h"
-#include "worker/data/sample.h"
 #include "worker/data/side_files.h"
 #include "worker/data/slice.h"
 

@@ -11,7 +11,7 @@
 
 #include "common/container_limits.h"
 #include "common/status.h"
-#include "worker/data/cells.h"
+#include "worker/data/cells/cells.h"
 
 namespace muster {
 namespace {

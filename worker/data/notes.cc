@@ -5,7 +5,7 @@
 
 #include <absl/strings/str_format.h>
 
-#include "worker/data/cells.h"
+#include "worker/data/cells/cells.h"
 
 namespace muster {
 namespace {

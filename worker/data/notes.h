@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "worker/data/bins/feature_plan.h"
 #include "worker/data/dataset.h"
-#include "worker/data/feature_plan.h"
 
 namespace muster {
 

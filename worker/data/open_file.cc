@@ -3,7 +3,7 @@
 #include <array>
 
 #include "common/status.h"
-#include "worker/data/parquet_file.h"
+#include "worker/data/parquet/parquet_file.h"
 #include "worker/data/text/text_file.h"
 
 namespace muster {

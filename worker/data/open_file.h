@@ -5,7 +5,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "worker/data/input_file.h"
+#include "worker/data/files/input_file.h"
 #include "worker/data/table_file.h"
 
 namespace muster {

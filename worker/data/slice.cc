@@ -6,7 +6,7 @@
 #include <oneapi/tbb/parallel_for.h>
 
 #include "common/status.h"
-#include "worker/data/column_builder.h"
+#include "worker/data/bins/column_builder.h"
 #include "worker/data/memory/memory_table.h"
 #include "worker/data/packing.h"
 #include "worker/data/sparse_reader.h"

@@ -11,7 +11,7 @@
 
 #include "common/status.h"
 #include "worker/data/columns.h"
-#include "worker/data/compressed_text.h"
+#include "worker/data/files/compressed_text.h"
 #include "worker/data/memory/memory_table.h"
 #include "worker/data/open_file.h"
 

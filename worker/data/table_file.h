@@ -10,8 +10,8 @@
 
 #include <absl/status/statusor.h>
 
-#include "worker/data/cell_reader.h"
-#include "worker/data/cells.h"
+#include "worker/data/cells/cell_reader.h"
+#include "worker/data/cells/cells.h"
 #include "worker/data/row_set.h"
 
 namespace muster {

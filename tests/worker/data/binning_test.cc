@@ -1,4 +1,4 @@
-#include "worker/data/binning.h"
+#include "worker/data/bins/binning.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,8 +7,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "worker/data/binner.h"
-#include "worker/data/cells.h"
+#include "worker/data/bins/binner.h"
+#include "worker/data/cells/cells.h"
 
 namespace muster {
 namespace {

@@ -6,7 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/worker/data/load_fixture.h"
-#include "worker/data/cells.h"
+#include "worker/data/cells/cells.h"
 #include "worker/data/feature_reader.h"
 
 namespace muster {

@@ -9,9 +9,9 @@
 #include <gtest/gtest.h>
 
 #include "tests/worker/data/load_fixture.h"
-#include "worker/data/binner.h"
-#include "worker/data/binning.h"
-#include "worker/data/cells.h"
+#include "worker/data/bins/binner.h"
+#include "worker/data/bins/binning.h"
+#include "worker/data/cells/cells.h"
 
 namespace muster {
 namespace {

@@ -10,8 +10,8 @@
 
 #include <absl/status/status.h>
 
+#include "worker/data/cells/typed_cells.h"
 #include "worker/data/row_set.h"
-#include "worker/data/typed_cells.h"
 
 namespace muster {
 

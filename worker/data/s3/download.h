@@ -12,8 +12,8 @@
 #include <absl/status/statusor.h>
 
 #include "common/data_roots.h"
+#include "worker/data/files/spool.h"
 #include "worker/data/s3/store.h"
-#include "worker/data/spool.h"
 
 namespace muster::s3 {
 

@@ -11,7 +11,7 @@
 
 #include "common/object_path.h"
 #include "common/status.h"
-#include "worker/data/file_names.h"
+#include "worker/data/files/file_names.h"
 #include "worker/data/s3/download.h"
 
 namespace muster::s3 {

@@ -8,8 +8,8 @@
 
 #include <absl/status/statusor.h>
 
-#include "worker/data/input_file.h"
-#include "worker/data/spool.h"
+#include "worker/data/files/input_file.h"
+#include "worker/data/files/spool.h"
 
 namespace muster::s3 {
 

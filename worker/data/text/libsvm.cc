@@ -7,7 +7,7 @@
 #include <fast_float/fast_float.h>
 
 #include "common/status.h"
-#include "worker/data/times.h"
+#include "worker/data/cells/times.h"
 
 namespace muster {
 namespace {
