@@ -32,7 +32,8 @@ class Issuer {
         send_(static_cast<const std::byte*>(call.send)),
         receive_(static_cast<std::byte*>(call.receive)),
         type_(kNcclTypes[static_cast<int>(call.type)]),
-        op_(kNcclOps[static_cast<int>(call.op)]) {}
+        // One rank's average is its sum, and NCCL's own can leave the last elements unwritten.
+        op_(size == 1 ? ncclSum : kNcclOps[static_cast<int>(call.op)]) {}
 
   ncclResult_t Issue() const {
     const size_t count = call_.count;
