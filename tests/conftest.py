@@ -1,10 +1,14 @@
 """Fixtures for tests of the muster command and the Python package. MUSTER_BIN names the binary."""
 
 import os
+import signal
 from contextlib import closing
 
 import pytest
 from harness import REPOSITORY, Cluster, Muster, write_table
+
+# A shell starts background jobs with SIGINT ignored, and the tests of Ctrl-C would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
