@@ -31,7 +31,7 @@ std::vector<int> TestRank::all_ranks() const {
 CommunicatorOrError TestRank::TryOpen(const std::vector<int>& ranks,
                                       const CommunicatorOptions& options) const {
   CommunicatorOptions own = options;
-  own.cuda_device = rank_;
+  if (own.cuda_runtime != nullptr) own.cuda_device = rank_;
   return OpenCommunicator(Meet(ranks), own);
 }
 

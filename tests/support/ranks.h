@@ -46,7 +46,7 @@ class TestRank {
   void Synchronize() const;
 
   // Opens a communicator among `ranks`, in that order; each of them calls this. Throws on failure,
-  // which fails the test. Each rank has a CUDA device of its own.
+  // which fails the test. On a substitute CUDA runtime, each rank has a device of its own.
   std::unique_ptr<Communicator> Open(
       const std::vector<int>& ranks,
       const CommunicatorOptions& options = TestCommunicatorOptions()) const;

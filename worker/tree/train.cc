@@ -240,7 +240,7 @@ absl::StatusOr<TrainResult> Train(const Dataset& data, const TrainParams& given,
 int64_t HostBytesToTrain(const ShardSize& size, const TrainParams& params, const TrainingMesh& mesh,
                          bool on_gpu) {
   const MeshPlace place = mesh.place();
-  // Sparse entries on their way to the GPU: as columns, or as tiles with their row starts.
+  // Tiles of sparse entries, with their row starts, on their way to the GPU.
   if (on_gpu) return 6 * size.nonzeros;
   const int64_t tiles =
       (size.rows * size.dense_features + 2 * size.nonzeros) / place.feature_blocks;

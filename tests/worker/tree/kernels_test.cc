@@ -1,6 +1,7 @@
 // Each CUDA kernel against the CPU's: on the host executor, and on a GPU if there is one.
 
 #include <cstring>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "worker/comm/open.h"
 #include "worker/tree/cpu/cpu_kernels.h"
 #include "worker/tree/cuda/cuda_kernels.h"
+#include "worker/tree/cuda/gpu_arrays.h"
 
 namespace muster {
 namespace {
@@ -145,6 +147,18 @@ void ExpectTheCpusOutputs(Gpu& gpu, int64_t most_rows) {
     ASSERT_EQ(cuda.leaf_rows, cpu.leaf_rows) << "leaf counts";
     ASSERT_EQ(cuda.next_histogram, cpu.next_histogram) << "scores";
   }
+}
+
+TEST(GpuArrays, JoinPiecesAcrossTheChunksThatTheyTravelIn) {
+  std::vector<uint32_t> numbers(3 << 20);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const auto all = std::as_bytes(std::span(numbers));
+  const std::shared_ptr<Gpu> gpu = MakeHostGpu();
+  GpuArrays arrays(*gpu);
+  auto* copy = arrays.New<uint32_t>(numbers.size());
+  arrays.WritePieces(
+      copy, {{{}, all.first(5), {}, all.subspan(5, 9 << 20), all.subspan(5 + (9 << 20)), {}}});
+  EXPECT_EQ(std::memcmp(copy, all.data(), all.size()), 0);
 }
 
 TEST(CudaKernels, MatchTheCpuOnTheHostExecutor) { ExpectTheCpusOutputs(*MakeHostGpu(), 20000); }

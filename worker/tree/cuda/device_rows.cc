@@ -3,21 +3,25 @@
 namespace muster {
 namespace {
 
+// One array, with that member of every column.
+template <typename T>
+const T* PlaceTogether(const Shard& shard, std::vector<T> BinColumn::* member, GpuArrays& arrays) {
+  std::vector<GpuArrays::Piece> pieces;
+  size_t count = 0;
+  for (const BinColumn& column : shard.columns) {
+    pieces.push_back(std::as_bytes(std::span(column.*member)));
+    count += (column.*member).size();
+  }
+  T* array = arrays.New<T>(count);
+  arrays.WritePieces(array, pieces);
+  return array;
+}
+
 std::vector<DeviceColumn> PlaceColumns(const Shard& shard, std::span<const FeatureBins> features,
                                        GpuArrays& arrays) {
-  // Sparse columns can be very many and very short, so they travel together.
-  size_t byte_count = 0;
-  std::vector<uint16_t> all_words;
-  std::vector<uint32_t> all_rows;
-  for (const BinColumn& column : shard.columns) {
-    byte_count += column.bytes.size();
-    all_words.insert(all_words.end(), column.words.begin(), column.words.end());
-    all_rows.insert(all_rows.end(), column.rows.begin(), column.rows.end());
-  }
-  auto* bytes = arrays.New<uint8_t>(byte_count);
-  const uint16_t* words = arrays.Place(all_words);
-  const uint32_t* rows = arrays.Place(all_rows);
-
+  const uint8_t* bytes = PlaceTogether(shard, &BinColumn::bytes, arrays);
+  const uint16_t* words = PlaceTogether(shard, &BinColumn::words, arrays);
+  const uint32_t* rows = PlaceTogether(shard, &BinColumn::rows, arrays);
   std::vector<DeviceColumn> columns(features.size());
   if (!arrays.status().ok()) return columns;
   for (size_t f = 0; f < shard.columns.size(); ++f) {
@@ -28,7 +32,7 @@ std::vector<DeviceColumn> PlaceColumns(const Shard& shard, std::span<const Featu
                   bytes,
                   words,
                   rows};
-    bytes = arrays.Write(bytes, column.bytes);
+    bytes += column.bytes.size();
     words += column.words.size();
     rows += column.rows.size();
   }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <ranges>
+#include <span>
 #include <vector>
 
 #include <absl/status/status.h>
@@ -30,14 +31,14 @@ class GpuArrays {
   }
   std::byte* NewPinned(size_t bytes);
 
-  // Copies a host's contiguous range to `array`, and returns the end of the copy.
+  using Piece = std::span<const std::byte>;
+
+  // Copies pieces of the host's memory, one after another, unless `array` is null. May wait for the
+  // stream.
+  void WritePieces(void* array, std::span<const Piece> pieces);
   template <typename T, typename Range>
-  T* Write(T* array, const Range& values) {
-    if (array == nullptr) return nullptr;
-    const T* data = std::ranges::data(values);
-    gpu_.Copy(static_cast<void*>(array), static_cast<const void*>(data),
-              std::ranges::size(values) * sizeof(T));
-    return array + std::ranges::size(values);
+  void Write(T* array, const Range& values) {
+    WritePieces(static_cast<void*>(array), {{std::as_bytes(std::span<const T>(values))}});
   }
 
   // A new array with a copy of the range. Null if that is empty.
@@ -57,6 +58,7 @@ class GpuArrays {
   bool exhausted_ = false;
   absl::Status status_;
   std::vector<Gpu::Buffer> buffers_;
+  std::byte* staging_ = nullptr;  // Pinned.
 };
 
 }  // namespace muster

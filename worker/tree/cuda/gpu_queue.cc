@@ -1,6 +1,7 @@
 #include "worker/tree/cuda/gpu_queue.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "common/status.h"
@@ -46,7 +47,7 @@ std::byte* GpuQueue::SendBytes(std::span<const std::byte> bytes) {
   const size_t end = sent_ + size_t{DivideUp(bytes.size(), kListAlignment)} * kListAlignment;
   if (end > kBatches * batch_bytes_) status_.Update(absl::InternalError("a GPU list is too long"));
   if (!status().ok()) return lists_;
-  std::ranges::copy(bytes, host_lists_ + sent_);
+  if (!bytes.empty()) std::memcpy(host_lists_ + sent_, bytes.data(), bytes.size());
   return lists_ + std::exchange(sent_, end);
 }
 

@@ -40,7 +40,8 @@ GrowthPlan::GrowthPlan(const TrainParams& params, size_t block_entries, int owne
 absl::StatusOr<Grower> Grower::Create(const Parts& parts) {
   Grower grower(parts);
   MUSTER_RETURN_IF_ERROR(grower.AllocateBuffers());
-  MUSTER_ASSIGN_OR_RETURN(grower.caution_, ChooseCaution(parts.device.mesh, parts.on_gpu));
+  MUSTER_ASSIGN_OR_RETURN(grower.caution_,
+                          ChooseCaution(parts.device.mesh, parts.on_gpu, parts.layout.capacity()));
   return grower;
 }
 
@@ -147,6 +148,7 @@ std::vector<Grower::Search> Grower::ExpandNodes(Growth& growth, const SplitTree:
   SplitTree& tree = growth.tree;
   std::vector<RowSplit> splits;
   std::vector<Search> searches;
+  splits.reserve(round.nodes.size());
   for (const int node : round.nodes) {
     const SplitChoice choice = tree.node(node).choice;
     const SplitRecord& split = choice.split;
@@ -182,6 +184,7 @@ absl::Status Grower::SearchNodes(Growth& growth, std::span<const Search> searche
   std::vector<BuildJob> builds;
   std::vector<SearchJob> jobs;
   std::vector<int> nodes;
+  jobs.reserve(2 * searches.size());
   const auto add_job = [&](int id, const GradientSum* source, const GradientSum* minus,
                            GradientSum* histogram) {
     const SplitTree::Node& node = growth.tree.node(id);

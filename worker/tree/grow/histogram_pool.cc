@@ -7,7 +7,9 @@ HistogramPool::HistogramPool(GradientSum* memory, int blocks, size_t block_size)
 }
 
 GradientSum* HistogramPool::Acquire() {
-  if (free_.empty()) return Take(by_gain_.begin()->second);
+  for (; free_.empty(); by_gain_.pop()) {
+    if (GradientSum* evicted = Take(by_gain_.top().second)) Release(evicted);
+  }
   GradientSum* block = free_.back();
   free_.pop_back();
   return block;
@@ -15,17 +17,18 @@ GradientSum* HistogramPool::Acquire() {
 
 void HistogramPool::Keep(int node, double gain, GradientSum* block) {
   if (node >= std::ssize(kept_)) kept_.resize(node + 1);
-  kept_[node] = {block, gain};
+  kept_[node] = block;
   by_gain_.emplace(gain, node);
 }
 
-GradientSum* HistogramPool::Take(int node) {
-  by_gain_.erase({kept_[node].gain, node});
-  return std::exchange(kept_[node].block, nullptr);
-}
+GradientSum* HistogramPool::Take(int node) { return std::exchange(kept_[node], nullptr); }
 
 void HistogramPool::Clear() {
-  while (!by_gain_.empty()) Release(Take(by_gain_.begin()->second));
+  for (GradientSum* block : kept_) {
+    if (block != nullptr) Release(block);
+  }
+  kept_.clear();
+  by_gain_ = {};
 }
 
 }  // namespace muster

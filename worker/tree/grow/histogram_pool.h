@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <set>
+#include <functional>
+#include <queue>
 #include <utility>
 #include <vector>
 
@@ -28,14 +29,12 @@ class HistogramPool {
   void Clear();
 
  private:
-  struct Kept {
-    GradientSum* block = nullptr;
-    double gain = 0;
-  };
+  using GainAndNode = std::pair<double, int>;
 
   std::vector<GradientSum*> free_;
-  std::vector<Kept> kept_;  // By node.
-  std::set<std::pair<double, int>> by_gain_;
+  std::vector<GradientSum*> kept_;  // By node.
+  // Nodes whose blocks have been taken stay here until they come to the top.
+  std::priority_queue<GainAndNode, std::vector<GainAndNode>, std::greater<>> by_gain_;
 };
 
 }  // namespace muster

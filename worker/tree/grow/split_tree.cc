@@ -9,7 +9,7 @@ namespace muster {
 void SplitTree::SetSplit(int node, const SplitChoice& choice, double gain) {
   nodes_[node].choice = choice;
   nodes_[node].gain = gain;
-  if (node == 0) candidates_.insert({gain, {0, 0}});
+  if (node == 0) candidates_.push({gain, {0, 0}});
 }
 
 int SplitTree::Expand(int node, const LeafFormulas& formulas, int monotone) {
@@ -35,30 +35,29 @@ int SplitTree::Expand(int node, const LeafFormulas& formulas, int monotone) {
   return left_id;
 }
 
-void SplitTree::OfferChildren(Step step, int number, std::set<Candidate>& candidates) const {
+void SplitTree::OfferChildren(Step step, int number, Candidates& candidates) const {
   const int left = nodes_[step.node].left_child;
   for (const Step child : {Step{left, step.leaf}, Step{left + 1, number}}) {
     const Node& node = nodes_[child.node];
-    if (node.choice.split.found()) candidates.insert({node.gain, child});
+    if (node.gain > 0) candidates.push({node.gain, child});
   }
 }
 
 SplitTree::Round SplitTree::PlanRound(int max_width, int caution) {
   while (std::ssize(steps_) < max_splits_ && !candidates_.empty() &&
-         nodes_[candidates_.begin()->step.node].expanded()) {
-    steps_.push_back(candidates_.extract(candidates_.begin()).value().step);
+         nodes_[candidates_.top().step.node].expanded()) {
+    steps_.push_back(candidates_.top().step);
+    candidates_.pop();
     OfferChildren(steps_.back(), static_cast<int>(steps_.size()), candidates_);
   }
 
   // Growth goes on in thought, as if no unexpanded node had a child worth splitting.
   Round round{.last = std::ssize(steps_) + 1 == max_splits_};
   auto splits = static_cast<int>(steps_.size());
-  auto next = candidates_.begin();
-  std::set<Candidate> later;
-  while (splits < max_splits_ && std::ssize(round.nodes) < max_width &&
-         (next != candidates_.end() || !later.empty())) {
-    const bool is_later = next == candidates_.end() || (!later.empty() && *later.begin() < *next);
-    const Step step = is_later ? later.extract(later.begin()).value().step : (next++)->step;
+  Candidates later = candidates_;
+  while (splits < max_splits_ && std::ssize(round.nodes) < max_width && !later.empty()) {
+    const Step step = later.top().step;
+    later.pop();
     ++splits;
     if (nodes_[step.node].expanded()) {
       OfferChildren(step, splits, later);

@@ -1,8 +1,9 @@
 // Best-first growth, a round of splits at a time.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <set>
+#include <queue>
 #include <vector>
 
 #include "worker/tree/split/leaf_formulas.h"
@@ -18,11 +19,11 @@ class SplitTree {
   struct Node {
     int depth = 0;
     int left_child = -1;  // -1 until expanded. The right child is the next node.
+    double gain = 0;      // 0 if the node cannot be split.
     uint64_t path = 0;    // A hash of the turns from the root, which no order of growth affects.
     double value = 0;     // As a leaf.
     ValueRange range;     // For its children's values.
-    SplitChoice choice;   // Not found() if the node cannot be split.
-    double gain = 0;
+    SplitChoice choice;
 
     bool expanded() const { return left_child >= 0; }
   };
@@ -33,7 +34,9 @@ class SplitTree {
     int leaf;
   };
 
-  explicit SplitTree(int max_leaves) : max_splits_(max_leaves - 1), nodes_(1) {}
+  explicit SplitTree(int max_leaves) : max_splits_(max_leaves - 1), nodes_(1) {
+    nodes_.reserve(4 * std::min(max_leaves, 1024));
+  }
 
   const Node& node(int id) const { return nodes_[id]; }
   int size() const { return static_cast<int>(nodes_.size()); }
@@ -57,19 +60,21 @@ class SplitTree {
     double gain;
     Step step;
 
-    // The one that best-first growth splits first is the lesser.
+    // The one that best-first growth splits first is the greater.
     bool operator<(const Candidate& other) const {
-      return gain > other.gain || (gain == other.gain && step.leaf < other.step.leaf);
+      return gain < other.gain || (gain == other.gain && step.leaf > other.step.leaf);
     }
   };
 
+  using Candidates = std::priority_queue<Candidate>;
+
   // `step` is an expanded node's, and is split number `number`, from 1.
-  void OfferChildren(Step step, int number, std::set<Candidate>& candidates) const;
+  void OfferChildren(Step step, int number, Candidates& candidates) const;
 
   int max_splits_;
   std::vector<Node> nodes_;
   std::vector<Step> steps_;
-  std::set<Candidate> candidates_;  // The leaves after those steps that can be split.
+  Candidates candidates_;  // The leaves after those steps that can be split.
 };
 
 }  // namespace muster
