@@ -1,6 +1,8 @@
 // The muster command: parsing, and the exit status.
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <iostream>
 #include <string>
 #include <string_view>
@@ -112,9 +114,14 @@ int Main(int argc, char** argv) {
 }  // namespace muster
 
 int main(int argc, char** argv) {
+  int status = 0;
   try {
-    return muster::Main(argc, argv);
+    status = muster::Main(argc, argv);
   } catch (const std::exception& error) {
-    return muster::Complain(error.what(), muster::kExitFailure);
+    status = muster::Complain(error.what(), muster::kExitFailure);
   }
+  // gRPC's threads may still be using what exit() would free, such as OpenSSL's tables.
+  std::cout.flush();
+  std::fflush(nullptr);
+  std::_Exit(status);
 }
