@@ -13,18 +13,13 @@ namespace {
 // Against the second, the first takes a third more rounds and builds a tenth fewer histograms.
 constexpr int kForCheapRounds = 4;
 constexpr int kForDearRounds = 2;
-// A GPU that exchanges no histograms tries dozens of small ones in the time that a round costs.
-constexpr int kForCheapSplits = 1;
-constexpr size_t kCheapGpuBlockEntries = 1 << 15;
 constexpr Duration kCheapRound = std::chrono::microseconds(300);
 constexpr int kTimings = 4;
 
 }  // namespace
 
-absl::StatusOr<int> ChooseCaution(const TrainingMesh& mesh, bool on_gpu, size_t block_entries) {
-  if (on_gpu)
-    return block_entries <= kCheapGpuBlockEntries && mesh.rows.size() == 1 ? kForCheapSplits
-                                                                           : kForDearRounds;
+absl::StatusOr<int> ChooseCaution(const TrainingMesh& mesh, bool on_gpu) {
+  if (on_gpu) return kForDearRounds;
   // A round waits for the other ranks twice.
   Duration quickest = Duration::max();
   for (int timing = 0; timing < kTimings; ++timing) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstddef>
-
 #include <absl/status/statusor.h>
 
 #include "worker/tree/mesh.h"
@@ -10,6 +8,6 @@ namespace muster {
 
 // The caution of SplitTree::PlanRound that suits what a round costs on this mesh. Called by every
 // rank, and the same on all. It may differ from run to run, but the trees do not depend on it.
-absl::StatusOr<int> ChooseCaution(const TrainingMesh& mesh, bool on_gpu, size_t block_entries);
+absl::StatusOr<int> ChooseCaution(const TrainingMesh& mesh, bool on_gpu);
 
 }  // namespace muster

@@ -40,8 +40,7 @@ GrowthPlan::GrowthPlan(const TrainParams& params, size_t block_entries, int owne
 absl::StatusOr<Grower> Grower::Create(const Parts& parts) {
   Grower grower(parts);
   MUSTER_RETURN_IF_ERROR(grower.AllocateBuffers());
-  MUSTER_ASSIGN_OR_RETURN(grower.caution_,
-                          ChooseCaution(parts.device.mesh, parts.on_gpu, parts.layout.capacity()));
+  MUSTER_ASSIGN_OR_RETURN(grower.caution_, ChooseCaution(parts.device.mesh, parts.on_gpu));
   return grower;
 }
 
