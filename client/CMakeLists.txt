@@ -1,6 +1,6 @@
 muster_library(muster_client
   SOURCES
-    cluster_client.cc
+    cluster/cluster_client.cc
     commands/cluster_commands.cc
     commands/coordinator_command.cc
     commands/credentials_command.cc
@@ -11,16 +11,16 @@ muster_library(muster_client
     commands/train_command.cc
     commands/worker_command.cc
     commands/world_commands.cc
-    job_actions.cc
-    job_spec.cc
-    local_workers.cc
-    lone_job.cc
+    job/job_actions.cc
+    job/job_spec.cc
+    job/lone_job.cc
+    job/train_settings.cc
     output/csv_output.cc
     output/json_output.cc
     output/progress_display.cc
     output/table.cc
-    train_settings.cc
-    worker_process.cc
+    workers/local_workers.cc
+    workers/worker_process.cc
   PUBLIC muster_common muster_proto
   PRIVATE
     muster_coordinator muster_coordinator_core muster_daemon muster_data muster_model muster_rpc

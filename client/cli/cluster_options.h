@@ -6,7 +6,7 @@
 #include <CLI/CLI.hpp>
 
 #include "client/cli/options.h"
-#include "client/commands/commands.h"
+#include "client/commands/cluster_commands.h"
 
 namespace muster {
 

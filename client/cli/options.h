@@ -10,7 +10,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "client/contact.h"
+#include "client/cluster/contact.h"
 #include "proto/convert.h"
 #include "proto/rpc.h"
 

@@ -4,7 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "client/cli/options.h"
-#include "client/commands/commands.h"
+#include "client/commands/train_command.h"
 
 namespace muster {
 

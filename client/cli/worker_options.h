@@ -6,7 +6,7 @@
 #include "client/cli/log_options.h"
 #include "client/cli/options.h"
 #include "client/commands/worker_command.h"
-#include "client/worker_process.h"
+#include "client/workers/worker_process.h"
 
 namespace muster {
 

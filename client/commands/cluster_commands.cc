@@ -1,9 +1,9 @@
-// `muster status`, `muster health` and `muster job`.
+#include "client/commands/cluster_commands.h"
+
 #include <iostream>
 #include <vector>
 
-#include "client/commands/commands.h"
-#include "client/job_actions.h"
+#include "client/job/job_actions.h"
 #include "client/output/json_output.h"
 #include "client/output/table.h"
 #include "common/printable.h"

@@ -4,7 +4,7 @@
 
 #include <absl/status/status.h>
 
-#include "client/contact.h"
+#include "client/cluster/contact.h"
 #include "coordinator/server.h"
 
 namespace muster {

@@ -9,7 +9,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
-#include "client/cluster_client.h"
+#include "client/cluster/cluster_client.h"
 #include "client/commands/world_commands.h"
 #include "client/output/json_output.h"
 #include "client/output/table.h"

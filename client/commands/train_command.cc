@@ -1,4 +1,5 @@
-// `muster train`.
+#include "client/commands/train_command.h"
+
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -8,11 +9,10 @@
 #include <mutex>
 #include <utility>
 
-#include "client/commands/commands.h"
-#include "client/job_actions.h"
-#include "client/job_spec.h"
-#include "client/local_workers.h"
-#include "client/lone_job.h"
+#include "client/job/job_actions.h"
+#include "client/job/job_spec.h"
+#include "client/job/lone_job.h"
+#include "client/workers/local_workers.h"
 #include "common/data_roots.h"
 #include "common/secrets.h"
 #include "common/status.h"

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "client/commands/stop_request.h"
-#include "client/worker_process.h"
+#include "client/workers/worker_process.h"
 #include "common/address.h"
 #include "common/log.h"
 #include "common/object_path.h"

@@ -6,7 +6,7 @@
 
 #include <absl/strings/str_join.h>
 
-#include "client/cluster_client.h"
+#include "client/cluster/cluster_client.h"
 #include "client/output/json_output.h"
 #include "client/output/table.h"
 #include "common/printable.h"

@@ -8,7 +8,7 @@
 
 #include <absl/status/status.h>
 
-#include "client/contact.h"
+#include "client/cluster/contact.h"
 
 namespace muster {
 

@@ -4,8 +4,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "client/cluster_client.h"
-#include "client/job_spec.h"
+#include "client/cluster/cluster_client.h"
+#include "client/job/job_spec.h"
 #include "client/output/json_output.h"
 #include "client/python/bindings.h"
 #include "client/python/errors.h"

@@ -7,7 +7,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "client/cluster_client.h"
+#include "client/cluster/cluster_client.h"
 #include "coordinator/server.h"
 #include "proto/collective.h"
 #include "tests/support/nccl_double.h"

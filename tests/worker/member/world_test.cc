@@ -15,7 +15,7 @@
 #include <muster/backend.h>
 #include <muster/muster.h>
 
-#include "client/cluster_client.h"
+#include "client/cluster/cluster_client.h"
 #include "coordinator/server.h"
 #include "proto/coordinator.grpc.pb.h"
 #include "proto/rpc.h"

@@ -1,4 +1,4 @@
-#include "client/worker_process.h"
+#include "client/workers/worker_process.h"
 
 #include <unistd.h>
 
@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "client/cluster_client.h"
+#include "client/cluster/cluster_client.h"
 #include "common/log.h"
 #include "common/status.h"
 #include "worker/daemon/device.h"

@@ -1,4 +1,4 @@
-#include "client/lone_job.h"
+#include "client/job/lone_job.h"
 
 #include <unistd.h>
 

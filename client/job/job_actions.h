@@ -6,7 +6,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "client/cluster_client.h"
+#include "client/cluster/cluster_client.h"
 
 namespace muster {
 

@@ -1,4 +1,4 @@
-#include "client/job_actions.h"
+#include "client/job/job_actions.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "client/train_settings.h"
+#include "client/job/train_settings.h"
 
 #include <optional>
 #include <utility>

@@ -8,7 +8,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "client/commands/worker_command.h"
+#include "client/workers/worker_arguments.h"
 #include "common/ids.h"
 #include "worker/daemon/supervisor.h"
 

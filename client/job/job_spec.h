@@ -2,7 +2,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "client/train_settings.h"
+#include "client/job/train_settings.h"
 #include "proto/job.pb.h"
 
 namespace muster {

@@ -7,7 +7,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "client/contact.h"
+#include "client/cluster/contact.h"
 #include "common/clock.h"
 #include "common/ids.h"
 #include "proto/coordinator.pb.h"

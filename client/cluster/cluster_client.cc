@@ -1,4 +1,4 @@
-#include "client/cluster_client.h"
+#include "client/cluster/cluster_client.h"
 
 #include <chrono>
 #include <future>

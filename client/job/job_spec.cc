@@ -1,4 +1,4 @@
-#include "client/job_spec.h"
+#include "client/job/job_spec.h"
 
 #include <filesystem>
 #include <string>

@@ -1,10 +1,10 @@
-#include "client/local_workers.h"
+#include "client/workers/local_workers.h"
 
 #include <algorithm>
 #include <atomic>
 #include <utility>
 
-#include "client/worker_process.h"
+#include "client/workers/worker_process.h"
 #include "common/status.h"
 
 namespace muster {
