@@ -46,7 +46,7 @@ muster_library(muster_data
     text/row_parser.cc
     text/text_file.cc
   PUBLIC muster_comm absl::flat_hash_map
-  PRIVATE Arrow::arrow_shared Parquet::parquet_shared FastFloat::fast_float hwy::hwy_contrib
+  PRIVATE Arrow::arrow_shared Parquet::parquet_shared FastFloat::fast_float muster_simd
           TBB::tbb)
 
 # The wheel's libparquet exports another version of OpenSSL. Unless the system's is searched first,

@@ -6,9 +6,8 @@
 #include <span>
 #include <utility>
 
-#include <hwy/contrib/sort/vqsort.h>
-
 #include "worker/data/cells/cells.h"
+#include "worker/simd/sort.h"
 
 namespace muster {
 namespace {
@@ -26,13 +25,6 @@ struct Run {
   double value;
   int64_t count;
 };
-
-// Highway seeds each sort by a system call, which a sparse table's many short columns would feel.
-void Sort(std::span<double> values) {
-  constexpr size_t kFew = 64;
-  if (values.size() <= kFew) return std::sort(values.begin(), values.end());
-  hwy::Sorter()(values.data(), values.size(), hwy::SortAscending());
-}
 
 double NextUp(double value) { return std::nextafter(value, kInfinity); }
 
@@ -179,7 +171,7 @@ BinChoice FindNumberBins(SampledValues sample, const BinningParams& params) {
   const int64_t num_zeros = rows - num_missing - num_nonzero;
   const std::span<double> nonzero = std::span(sample.listed).first(num_nonzero);
   if (!nonzero.empty()) {
-    Sort(nonzero);
+    VectorSort(nonzero);
     bins.min_value = num_zeros > 0 ? std::min(0.0, nonzero.front()) : nonzero.front();
     bins.max_value = num_zeros > 0 ? std::max(0.0, nonzero.back()) : nonzero.back();
   }

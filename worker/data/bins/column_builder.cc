@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include <hwy/contrib/sort/vqsort.h>
+#include "worker/simd/sort.h"
 
 namespace muster {
 namespace {
@@ -14,7 +14,7 @@ void SortByRow(BinColumn& column) {
   for (size_t i = 0; i < pairs.size(); ++i) {
     pairs[i] = uint64_t{column.rows[i]} << 16 | column.words[i];
   }
-  hwy::Sorter()(pairs.data(), pairs.size(), hwy::SortAscending());
+  VectorSort(pairs);
   for (size_t i = 0; i < pairs.size(); ++i) {
     column.rows[i] = pairs[i] >> 16;
     column.words[i] = static_cast<uint16_t>(pairs[i]);
