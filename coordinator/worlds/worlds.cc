@@ -4,6 +4,7 @@
 
 #include "common/status.h"
 #include "coordinator/worlds/stalls.h"
+#include "proto/diagnosis.h"
 
 namespace muster::coordinator {
 namespace {
@@ -189,11 +190,14 @@ void Worlds::Describe(v1::ClusterStatus& status) const {
 std::vector<std::string> Worlds::Diagnose(const Member& member) const {
   if (member.world != nullptr) {
     const std::optional<Stall> stall = FindStallOf(member, clock_());
-    if (stall) return {stall->description()};
+    if (stall) return ToValues({.description = stall->description()});
   } else if (!member.busy && !member.is_worker()) {
     const std::string& name = WorldAskedFor(member);
-    if (HasSpares(name)) return {absl::StrFormat("world '%s' is full", name), "spare"};
-    return {DescribeJoin(gathering_.at(name), clock_()).description()};
+    if (HasSpares(name)) {
+      return ToValues(
+          {.description = absl::StrFormat("world '%s' is full", name), .is_spare = true});
+    }
+    return ToValues({.description = DescribeJoin(gathering_.at(name), clock_()).description()});
   }
   return {};
 }

@@ -49,7 +49,7 @@ class Worlds {
   std::vector<std::string> InquiriesOver();
 
   void Describe(v1::ClusterStatus& status) const;
-  // Who has reached what the member waits in, and who has not. Empty if it is not known to wait.
+  // The reply to the member's Diagnose request.
   std::vector<std::string> Diagnose(const Member& member) const;
 
  private:

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <random>
 
+#include "proto/diagnosis.h"
 #include "tests/coordinator/fake_cluster.h"
 #include "tests/support/scratch_folder.h"
 
@@ -382,6 +383,20 @@ TEST_F(NodesTest, SurvivorsGoOnAtOnce) {
   EXPECT_FALSE(members_[1].end);
   EXPECT_EQ(members_[1].start->size(), 2);
   EXPECT_EQ(members_[1].start->rank(), 0);
+}
+
+TEST_F(NodesTest, ADiagnosisTellsASpareFromANodeThatWaitsForOthers) {
+  const auto diagnose = [](FakeMember& node) {
+    v1::Request question;
+    question.mutable_diagnose();
+    const uint64_t id = node.Ask(question);
+    return DiagnosisIn(node.replies.at(id).values());
+  };
+  FakeMember& first = Launch(2, 2);
+  EXPECT_FALSE(diagnose(first).value().is_spare);
+  Launch(2, 2);
+  EXPECT_FALSE(diagnose(first));
+  EXPECT_TRUE(diagnose(Launch(2, 2)).value().is_spare);
 }
 
 TEST_F(NodesTest, TheOldestLiveSpareTakesALostNodesPlaceAndNoSurvivors) {

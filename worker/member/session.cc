@@ -23,6 +23,7 @@
 #include "common/status.h"
 #include "proto/convert.h"
 #include "proto/coordinator.grpc.pb.h"
+#include "proto/diagnosis.h"
 #include "proto/rpc.h"
 #include "worker/member/standing_offers.h"
 
@@ -127,8 +128,9 @@ class GrpcSession final : public Session {
     }
     const std::optional<v1::Reply> reply =
         Ask(lock, request, kDiagnosisTime, [this] { return !welcomed_; });
-    if (!reply || reply->values().empty()) return timeout;
-    return Error(timeout.code(), "%s; stuck in %s", timeout.message(), reply->values(0));
+    const std::optional<Diagnosis> diagnosis = reply ? DiagnosisIn(reply->values()) : std::nullopt;
+    if (!diagnosis) return timeout;
+    return Error(timeout.code(), "%s; stuck in %s", timeout.message(), diagnosis->description);
   }
 
   void Close() override {
