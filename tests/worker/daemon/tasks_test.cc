@@ -61,7 +61,7 @@ class TasksTest : public testing::Test {
         EXPECT_TRUE(status.ok() || epoch->ended()) << status;
       });
     }
-    while (client_.GetStatus()->workers_size() < count) std::this_thread::yield();
+    while (client_.GetStatus()->workers_size() < std::ssize(workers_)) std::this_thread::yield();
   }
 
   v1::CheckReport Check(const std::string& mesh) const {
@@ -94,6 +94,15 @@ TEST_F(TasksTest, TheCheckPassesOnGpuWorkers) {
   }
 }
 
+TEST_F(TasksTest, TheCheckComparesLinksByWhatCarriesThemAndNotByHostNames) {
+  StartWorkers(2, {.host = "a"}, /*on_gpus=*/false);
+  StartWorkers(1, {.host = "b"}, /*on_gpus=*/false);
+  const v1::CheckReport::Speeds links = Check("3").speeds(1);
+  const auto usual = [&](int rank) { return links.bytes_per_second(rank) / links.shares(rank); };
+  EXPECT_FLOAT_EQ(usual(1), usual(0));
+  EXPECT_FLOAT_EQ(usual(2), usual(0));
+}
+
 TEST_F(TasksTest, TheCheckFindsOneWrongByte) {
   MemberOptions options = {.host_backend = "faulty"};
   const auto open = [](Rendezvous&, const CommunicatorOptions&) {
@@ -114,7 +123,7 @@ std::vector<std::string> Diagnose(const std::function<bool(const Part&)>& is_slo
     parts.push_back({Part::kMemory, rank, rank});
     parts.push_back({Part::kRemoteLink, rank, (rank + 1) % 4});
   }
-  parts.push_back({Part::kLocalGpuLink, 4, 5, 0, 1e12});
+  parts.push_back({Part::kLocalLink, 4, 5, 0, 1e12});
   for (Part& part : parts) part.speed += is_slow(part) ? 1e8 : 1e9;
   std::vector<std::string> names;
   for (const auto& finding : NameSlowParts(parts)) {

@@ -47,14 +47,6 @@ struct OfferMessage {
       .msg_iov = &data, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof(control)};
 };
 
-uint64_t HostDigest(std::string_view label) {
-  std::string boot_id;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_id;
-  struct stat network{};
-  if (boot_id.empty() || stat("/proc/thread-self/ns/net", &network) != 0) return 0;
-  return std::hash<std::string>()(absl::StrFormat("%s %d %s", boot_id, network.st_ino, label)) | 1;
-}
-
 FileDescriptor NewSocket() {
   return FileDescriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
@@ -113,6 +105,14 @@ std::vector<FileDescriptor> TakeReadable(const FileDescriptor& listener,
 }
 
 }  // namespace
+
+uint64_t HostDigest(std::string_view label) {
+  std::string boot_id;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_id;
+  struct stat network{};
+  if (boot_id.empty() || stat("/proc/thread-self/ns/net", &network) != 0) return 0;
+  return std::hash<std::string>()(absl::StrFormat("%s %d %s", boot_id, network.st_ino, label)) | 1;
+}
 
 SharedMemoryHandshake::SharedMemoryHandshake(std::string_view host_label) : listener_(NewSocket()) {
   const bool listening = getrandom(&endpoint_, sizeof(endpoint_), 0) == sizeof(endpoint_) &&

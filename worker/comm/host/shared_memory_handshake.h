@@ -13,9 +13,13 @@
 
 namespace muster {
 
+// A digest of the kernel, the network namespace and the label: equal for processes that can share
+// memory, whatever they call their host. 0 if it cannot be told.
+uint64_t HostDigest(std::string_view label = {});
+
 // How to reach a rank from its own host. Travels through the rendezvous.
 struct LocalEndpoint {
-  // A digest of the kernel, the network namespace and the label; 0 for a rank that does not listen.
+  // The HostDigest, or 0 for a rank that does not listen.
   uint64_t host = 0;
   uint64_t socket_name = 0;
   // Any local process can see the socket's name. Only the group's members know this.

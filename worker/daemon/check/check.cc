@@ -9,6 +9,7 @@
 
 #include "common/status.h"
 #include "proto/collective.h"
+#include "worker/comm/host/shared_memory_handshake.h"
 #include "worker/comm/host_collectives.h"
 #include "worker/daemon/check/slow_parts.h"
 #include "worker/daemon/check/speed.h"
@@ -32,6 +33,19 @@ double BusFactor(Collective::Kind kind, int ranks) {
   const double remote = (ranks - 1.0) / ranks;
   if (kind == Collective::KIND_ALL_REDUCE) return 2 * remote;
   return CutsIntoBlocks(kind) ? remote : 1;
+}
+
+// Where a rank runs. One machine can go by several names, and one name can cover several
+// containers.
+struct Place {
+  int64_t named_host;  // The first rank under that name: workers' ranks follow their hosts.
+  uint64_t digest;
+};
+
+Part::Kind KindOfLink(const Place& a, const Place& b, bool on_gpus) {
+  const bool share_memory = a.digest != 0 && a.digest == b.digest;
+  if (share_memory && !on_gpus) return Part::kSharedMemoryLink;
+  return share_memory || a.named_host == b.named_host ? Part::kLocalLink : Part::kRemoteLink;
 }
 
 class ClusterCheck {
@@ -115,10 +129,8 @@ class ClusterCheck {
 
   // Every rank's memory, and the links round each group's ring, in an order that no rank waits in.
   absl::StatusOr<std::vector<Part>> ListParts() {
-    // Workers' ranks follow their hosts.
-    MUSTER_ASSIGN_OR_RETURN(const std::vector<int> hosts,
-                            AllGatherValue(everyone_, world_.rank() - world_.local_rank()));
-    const Part::Kind local = gpu_ != nullptr ? Part::kLocalGpuLink : Part::kSharedMemoryLink;
+    const Place here = {.named_host = world_.rank() - world_.local_rank(), .digest = HostDigest()};
+    MUSTER_ASSIGN_OR_RETURN(const std::vector<Place> places, AllGatherValue(everyone_, here));
     std::vector<Part> parts;
     parts.reserve(world_.size());
     for (int rank = 0; rank < world_.size(); ++rank) parts.push_back({Part::kMemory, rank, rank});
@@ -130,7 +142,7 @@ class ClusterCheck {
         for (const size_t parity : {0, 1}) {
           for (size_t i = parity; i < links; i += 2) {
             const auto [a, b] = std::minmax(ring[i], ring[(i + 1) % ring.size()]);
-            parts.push_back({hosts[a] == hosts[b] ? local : Part::kRemoteLink, a, b, axis});
+            parts.push_back({KindOfLink(places[a], places[b], gpu_ != nullptr), a, b, axis});
           }
         }
       }

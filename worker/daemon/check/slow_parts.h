@@ -11,7 +11,12 @@ namespace muster {
 
 // Something that moves bytes. Only parts of one kind are compared.
 struct Part {
-  enum Kind { kMemory, kSharedMemoryLink, kLocalGpuLink, kRemoteLink };
+  enum Kind {
+    kMemory,
+    kSharedMemoryLink,
+    kLocalLink,  // Within a host, between GPUs or between containers.
+    kRemoteLink,
+  };
 
   Kind kind;
   // World ranks: the same one twice for a rank's memory.
