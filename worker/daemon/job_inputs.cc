@@ -9,15 +9,19 @@
 #include <absl/time/clock.h>
 
 #include "common/status.h"
+#include "worker/data/files/compressed_text.h"
 #include "worker/data/files/input_file.h"
 #include "worker/data/s3/store.h"
 
 namespace muster {
 namespace {
 
-bool IsCompressed(const std::string& path) {
-  return path.ends_with(".gz") || path.ends_with(".zst") || path.ends_with(".zstd") ||
-         path.ends_with(".bz2");
+// The one that the loader takes. Only if it matters is the data read, to see if it is compressed.
+absl::StatusOr<InputFile> SideFileOf(const InputFile& data, std::string_view suffix) {
+  absl::StatusOr<InputFile> side = FindSideFile(data, suffix, /*is_compressed=*/true);
+  if (!side.ok() || side->path == data.path + std::string(suffix)) return side;
+  MUSTER_ASSIGN_OR_RETURN(const auto text, CompressedText::Open(data, nullptr, nullptr));
+  return FindSideFile(data, suffix, /*is_compressed=*/text != nullptr);
 }
 
 absl::StatusOr<absl::Time> LastWritten(const InputFile& file) {
@@ -45,7 +49,7 @@ absl::StatusOr<JobInputs> JobInputs::Find(const v1::JobSpec& spec, const DataRoo
       MUSTER_RETURN_IF_ERROR(inputs.Add(file));
       for (const std::string_view suffix : kSideSuffixes) {
         // The loader reports what is wrong with a side file, if it needs that one.
-        const absl::StatusOr<InputFile> side = FindSideFile(file, suffix, IsCompressed(file.path));
+        const absl::StatusOr<InputFile> side = SideFileOf(file, suffix);
         if (side.ok()) MUSTER_RETURN_IF_ERROR(inputs.Add(*side));
       }
     }
