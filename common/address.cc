@@ -3,14 +3,13 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <memory>
 
-#include <absl/cleanup/cleanup.h>
 #include <absl/strings/numbers.h>
 
+#include "common/file_descriptor.h"
 #include "common/status.h"
 
 namespace muster {
@@ -40,16 +39,15 @@ bool OnLoopback(const addrinfo& entry) {
 absl::StatusOr<std::string> Probe(const Address& address,
                                   int (*attach)(int, const sockaddr*, socklen_t)) {
   MUSTER_ASSIGN_OR_RETURN(const Resolved resolved, Resolve(address));
-  const int probe = socket(resolved->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-  if (probe < 0) return absl::ErrnoToStatus(errno, "cannot open a socket");
-  const absl::Cleanup close_probe = [probe] { close(probe); };
+  const FileDescriptor probe(socket(resolved->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (!probe.valid()) return absl::ErrnoToStatus(errno, "cannot open a socket");
 
   sockaddr_storage storage = {};
   auto* local = reinterpret_cast<sockaddr*>(&storage);
   socklen_t length = sizeof(storage);
   char host[NI_MAXHOST];
-  if (attach(probe, resolved->ai_addr, resolved->ai_addrlen) != 0 ||
-      getsockname(probe, local, &length) != 0 ||
+  if (attach(probe.get(), resolved->ai_addr, resolved->ai_addrlen) != 0 ||
+      getsockname(probe.get(), local, &length) != 0 ||
       getnameinfo(local, length, host, sizeof(host), nullptr, 0, NI_NUMERICHOST) != 0) {
     return absl::ErrnoToStatus(errno, "cannot find the interface for " + address.ToString());
   }

@@ -7,7 +7,6 @@
 
 #include "common/status.h"
 #include "worker/comm/host/connect.h"
-#include "worker/comm/host/host_communicator.h"
 #include "worker/comm/nccl/nccl_backend.h"
 
 namespace muster {
@@ -51,10 +50,6 @@ CommunicatorOrError OpenCommunicator(Rendezvous& rendezvous, const CommunicatorO
   return BackendRegistry().Open(rendezvous, options);
 }
 
-std::unique_ptr<Communicator> MakeSoloCommunicator() {
-  Wiring wiring{.rank = 0, .hosts = {0}, .piece_bytes = DefaultPieceBytes(1, /*one_host=*/true)};
-  wiring.links.resize(1);
-  return MakeHostCommunicator(std::move(wiring));
-}
+std::unique_ptr<Communicator> MakeSoloCommunicator() { return OpenHostAlone(); }
 
 }  // namespace muster

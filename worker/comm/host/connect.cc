@@ -83,6 +83,14 @@ absl::Status ConfirmHosts(Rendezvous& rendezvous, Wiring& wiring) {
   return absl::OkStatus();
 }
 
+size_t DefaultPieceBytes(int size, bool one_host) {
+  // Within a host a piece should stay in the cache; between hosts it should dwarf the latency.
+  const size_t largest = one_host ? 256 << 10 : 1 << 20;
+  // Past eight peers pieces shrink, so that a rank's cells take the same memory.
+  const size_t share = std::bit_floor(8 * largest / std::max(size - 1, 1));
+  return std::clamp<size_t>(share, 16 << 10, largest);
+}
+
 absl::StatusOr<Wiring> Wire(Transports transports, Rendezvous& rendezvous,
                             const CommunicatorOptions& options) {
   std::optional<SharedMemoryHandshake> handshake;
@@ -117,17 +125,15 @@ absl::StatusOr<Wiring> Wire(Transports transports, Rendezvous& rendezvous,
 
 }  // namespace
 
-size_t DefaultPieceBytes(int size, bool one_host) {
-  // Within a host a piece should stay in the cache; between hosts it should dwarf the latency.
-  const size_t largest = one_host ? 256 << 10 : 1 << 20;
-  // Past eight peers pieces shrink, so that a rank's cells take the same memory.
-  const size_t share = std::bit_floor(8 * largest / std::max(size - 1, 1));
-  return std::clamp<size_t>(share, 16 << 10, largest);
+std::unique_ptr<Communicator> OpenHostAlone() {
+  Wiring wiring{.rank = 0, .hosts = {0}, .piece_bytes = DefaultPieceBytes(1, /*one_host=*/true)};
+  wiring.links.resize(1);
+  return MakeHostCommunicator(std::move(wiring));
 }
 
 CommunicatorOrError OpenHost(Transports transports, Rendezvous& rendezvous,
                              const CommunicatorOptions& options) {
-  if (rendezvous.size() == 1) return MakeSoloCommunicator();
+  if (rendezvous.size() == 1) return OpenHostAlone();
   MUSTER_ASSIGN_OR_RETURN(Wiring wiring, Wire(transports, rendezvous, options));
   std::unique_ptr<Communicator> comm = MakeHostCommunicator(std::move(wiring));
   MUSTER_RETURN_IF_ERROR(RunWatched(

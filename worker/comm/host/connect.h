@@ -12,7 +12,7 @@ enum class Transports { kSharedMemory, kGloo, kBoth };
 CommunicatorOrError OpenHost(Transports transports, Rendezvous& rendezvous,
                              const CommunicatorOptions& options);
 
-// The piece size for a group of `size` when the options leave it open.
-size_t DefaultPieceBytes(int size, bool one_host);
+// For a group of one.
+std::unique_ptr<Communicator> OpenHostAlone();
 
 }  // namespace muster
