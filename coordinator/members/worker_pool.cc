@@ -3,6 +3,23 @@
 #include <algorithm>
 
 namespace muster::coordinator {
+namespace {
+
+bool IsOn(const Member* worker, const Hosts& hosts) {
+  return hosts.contains(worker->process().host());
+}
+
+int Count(const std::set<Member*, TopologyOrder>& workers, const Hosts& except) {
+  if (except.empty()) return static_cast<int>(workers.size());
+  return static_cast<int>(
+      std::ranges::count_if(workers, [&](const Member* worker) { return !IsOn(worker, except); }));
+}
+
+}  // namespace
+
+int WorkerPool::connected(const Hosts& except) const { return Count(connected_, except); }
+
+int WorkerPool::idle(const Hosts& except) const { return Count(idle_, except); }
 
 int WorkerPool::CountFree() const {
   return static_cast<int>(std::ranges::count(connected_, nullptr, &Member::world));
@@ -18,9 +35,13 @@ void WorkerPool::Remove(Member& worker) {
   idle_.erase(&worker);
 }
 
-std::vector<Member*> WorkerPool::Reserve(int count) {
+std::vector<Member*> WorkerPool::Reserve(int count, const Hosts& except) {
   std::vector<Member*> reserved(count);
-  for (Member*& worker : reserved) worker = idle_.extract(idle_.begin()).value();
+  auto next = idle_.begin();
+  for (Member*& worker : reserved) {
+    while (IsOn(*next, except)) ++next;
+    worker = idle_.extract(next++).value();
+  }
   return reserved;
 }
 

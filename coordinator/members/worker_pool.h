@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <string>
 #include <vector>
 
 #include "coordinator/members/member.h"
@@ -9,11 +10,14 @@
 
 namespace muster::coordinator {
 
-// The connected workers of one device kind.
+using Hosts = std::set<std::string>;
+
+// The connected workers of one device kind. A call that is to leave out some hosts takes linear
+// time.
 class WorkerPool {
  public:
-  int connected() const { return static_cast<int>(connected_.size()); }
-  int idle() const { return static_cast<int>(idle_.size()); }
+  int connected(const Hosts& except = {}) const;
+  int idle(const Hosts& except = {}) const;
   // The idle workers, and those that are letting go of a world that has ended. Takes linear time.
   int CountFree() const;
 
@@ -22,7 +26,7 @@ class WorkerPool {
   void Remove(Member& worker);
 
   // Takes `count` idle workers for a world, choosing neighbours in the topology.
-  std::vector<Member*> Reserve(int count);
+  std::vector<Member*> Reserve(int count, const Hosts& except = {});
 
   void Describe(v1::ClusterStatus& status) const;
 

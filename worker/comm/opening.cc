@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/status.h"
+#include "worker/comm/relayed_error.h"
 
 namespace muster {
 namespace {
@@ -15,11 +16,12 @@ std::string Encode(const absl::StatusOr<std::string>& result) {
          (result.ok() ? *result : std::string(result.status().message()));
 }
 
-absl::StatusOr<std::string> Decode(const std::string& encoded, size_t rank) {
+absl::StatusOr<std::string> Decode(const std::string& encoded, int rank, int own_rank) {
   if (encoded.empty()) return InvalidArgument("rank %d opened a different backend", rank);
   const auto code = static_cast<absl::StatusCode>(encoded.front());
-  if (code != absl::StatusCode::kOk) return Error(code, "rank %d: %s", rank, encoded.substr(1));
-  return encoded.substr(1);
+  if (code == absl::StatusCode::kOk) return encoded.substr(1);
+  const absl::Status error = Error(code, "rank %d: %s", rank, encoded.substr(1));
+  return rank == own_rank ? error : Relayed(error);
 }
 
 }  // namespace
@@ -27,8 +29,8 @@ absl::StatusOr<std::string> Decode(const std::string& encoded, size_t rank) {
 absl::StatusOr<std::vector<std::string>> AllGatherResults(
     Rendezvous& rendezvous, const absl::StatusOr<std::string>& result) {
   MUSTER_ASSIGN_OR_RETURN(std::vector<std::string> values, rendezvous.AllGather(Encode(result)));
-  for (size_t rank = 0; rank < values.size(); ++rank) {
-    MUSTER_ASSIGN_OR_RETURN(values[rank], Decode(values[rank], rank));
+  for (int rank = 0; rank < std::ssize(values); ++rank) {
+    MUSTER_ASSIGN_OR_RETURN(values[rank], Decode(values[rank], rank, rendezvous.rank()));
   }
   return values;
 }
@@ -36,7 +38,7 @@ absl::StatusOr<std::vector<std::string>> AllGatherResults(
 absl::StatusOr<std::string> BroadcastResult(Rendezvous& rendezvous,
                                             const absl::StatusOr<std::string>& result) {
   MUSTER_ASSIGN_OR_RETURN(const std::string encoded, rendezvous.Broadcast(Encode(result)));
-  return Decode(encoded, 0);
+  return Decode(encoded, 0, rendezvous.rank());
 }
 
 absl::Status RunWatched(const Rendezvous& rendezvous, absl::Duration timeout,

@@ -10,8 +10,8 @@
 
 #include "common/clock.h"
 #include "common/status.h"
-#include "proto/convert.h"
 #include "proto/curves.h"
+#include "worker/member/epoch_reports.h"
 #include "worker/tree/model/model_text.h"
 
 namespace muster {
@@ -80,7 +80,7 @@ void JobReporter::KeepSending(const std::stop_token& stop) {
     lock.unlock();
     status = CatchUp();
   }
-  SendFailure(status);
+  ReportFailure(session_, epoch_, status, absl::InfiniteDuration()).IgnoreError();
 }
 
 void JobReporter::HandInTrees() {
@@ -159,12 +159,6 @@ absl::Status JobReporter::SendResult(const v1::Progress& progress, std::string_v
             *request.mutable_result()->mutable_progress());
   request.mutable_result()->set_model_size(model.size());
   return Send(request).status();
-}
-
-void JobReporter::SendFailure(const absl::Status& error) {
-  v1::Request request;
-  *request.mutable_failure() = ToProto(error);
-  Send(request).IgnoreError();
 }
 
 absl::StatusOr<std::vector<std::string>> JobReporter::Send(v1::Request request) {

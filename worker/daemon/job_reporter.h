@@ -39,8 +39,6 @@ class JobReporter {
   void HandInTrees();
 
   absl::Status SendResult(const v1::Progress& progress, std::string_view model);
-  // Does nothing if the epoch is already over.
-  void SendFailure(const absl::Status& error);
 
  private:
   struct Round {

@@ -19,6 +19,7 @@
 #include "worker/daemon/load_options.h"
 #include "worker/daemon/model_file.h"
 #include "worker/daemon/placement.h"
+#include "worker/daemon/worker_fault.h"
 #include "worker/data/load.h"
 #include "worker/tree/model/model_text.h"
 #include "worker/tree/params.h"
@@ -53,9 +54,17 @@ void SetMetrics(const std::vector<MetricValue>& metrics, v1::Progress& progress)
   }
 }
 
+// Files that have given trees are sound, so a worker that cannot find or read them is at fault.
+template <typename T>
+absl::StatusOr<T> BlameWorkerOnResume(const JobReporter& reporter, absl::StatusOr<T> read) {
+  if (read.ok() || reporter.start().stored_rounds() == 0) return read;
+  return AsWorkerFault(read.status());
+}
+
 // For rank 0, before and after loading.
 absl::Status CheckInputs(const v1::JobSpec& spec, const DataRoots& roots, JobReporter& reporter) {
-  MUSTER_ASSIGN_OR_RETURN(const JobInputs inputs, JobInputs::Find(spec, roots));
+  MUSTER_ASSIGN_OR_RETURN(const JobInputs inputs,
+                          BlameWorkerOnResume(reporter, JobInputs::Find(spec, roots)));
   MUSTER_ASSIGN_OR_RETURN(const v1::Inputs first, reporter.SettleInputs(inputs.summary()));
   return inputs.CheckSameAs(first);
 }
@@ -90,7 +99,8 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World
   if (world.rank() == 0) MUSTER_RETURN_IF_ERROR(CheckInputs(spec, roots, reporter));
   std::optional<Model> base;
   if (!spec.input_model().empty()) {
-    MUSTER_ASSIGN_OR_RETURN(base, ReadBaseModel(spec.input_model(), roots));
+    MUSTER_ASSIGN_OR_RETURN(
+        base, BlameWorkerOnResume(reporter, ReadBaseModel(spec.input_model(), roots)));
   }
   LoadOptions load = LoadOptionsFor(params, mesh, gpu != nullptr, base ? &*base : nullptr);
   load.roots = &roots;
@@ -98,7 +108,9 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World
   if (placement.is_chosen()) {
     load.choose_block = std::bind_front(&Placement::Choose, &placement, std::cref(params));
   }
-  MUSTER_ASSIGN_OR_RETURN(Dataset data, LoadDataset(SourceOf(spec), load, mesh.host_world));
+  MUSTER_ASSIGN_OR_RETURN(
+      Dataset data,
+      BlameWorkerOnResume(reporter, LoadDataset(SourceOf(spec), load, mesh.host_world)));
   if (world.rank() == 0) MUSTER_RETURN_IF_ERROR(CheckInputs(spec, roots, reporter));
   const Instant loaded = Now();
 

@@ -10,19 +10,17 @@
 
 #include "common/container_limits.h"
 #include "common/status.h"
-#include "proto/convert.h"
 #include "worker/comm/host_collectives.h"
 #include "worker/daemon/job_mesh.h"
 #include "worker/daemon/mesh_choice.h"
+#include "worker/daemon/worker_fault.h"
 
 namespace muster {
 namespace {
 
 absl::StatusOr<Communicator*> Open(const Group& group, Memory memory) {
   absl::StatusOr<Communicator*> opened = group.GetCommunicator(memory);
-  // A wrong address or a missing NCCL is this worker's fault, and must not pass for the job's.
-  if (IsInputError(opened.status()))
-    return absl::FailedPreconditionError(opened.status().message());
+  MUSTER_RETURN_IF_ERROR(AsWorkerFault(opened.status()));
   return opened;
 }
 

@@ -9,10 +9,12 @@
 #include "common/log.h"
 #include "common/status.h"
 #include "proto/convert.h"
+#include "worker/comm/relayed_error.h"
 #include "worker/daemon/job_runner.h"
 #include "worker/daemon/supervisor.h"
 #include "worker/daemon/task_runner.h"
 #include "worker/data/files/input_file.h"
+#include "worker/member/epoch_reports.h"
 #include "worker/member/session.h"
 #include "worker/member/world.h"
 #include "worker/tree/cuda/gpu.h"
@@ -20,6 +22,9 @@
 
 namespace muster {
 namespace {
+
+// The coordinator blames whoever reports an error, so the rank that it arose on gets this long to.
+constexpr absl::Duration kCulpritTime = absl::Seconds(30);
 
 // Ends the process unless it is destroyed soon after its epoch ends: NCCL's abort can hang, and so
 // can a read from a lost file server.
@@ -83,11 +88,7 @@ absl::Status Worker::Run() {
         outcome.ok() || IsInputError(outcome) || absl::IsResourceExhausted(outcome);
     if (gpu_ && !(harmless && gpu_->status().ok())) return outcome.ok() ? gpu_->status() : outcome;
 
-    v1::Request ready;
-    ready.mutable_ready();
-    const absl::Status acknowledged = session_->Call(*epoch, ready, forever).status();
-    // ABORTED answers a repeated request when the first has already led to the next job.
-    if (!absl::IsAborted(acknowledged)) MUSTER_RETURN_IF_ERROR(acknowledged);
+    MUSTER_RETURN_IF_ERROR(ReportReady(*session_, *epoch, forever));
     ReleaseFreedMemory();
   }
 }
@@ -107,7 +108,9 @@ absl::Status Worker::Work(const std::shared_ptr<Epoch>& epoch, JobReporter& repo
       epoch->start().has_job()
           ? RunJob(epoch->start().job(), roots_, world, reporter, gpu_.get(), threads_)
           : RunTasks(*session_, *epoch, world, gpu_.get());
-  if (!status.ok()) reporter.SendFailure(status);
+  if (IsRelayed(status)) epoch->AwaitEnd(kCulpritTime).IgnoreError();
+  if (!status.ok())
+    ReportFailure(*session_, *epoch, status, absl::InfiniteDuration()).IgnoreError();
   // Closing the communicators any sooner would show peers a lost connection instead of the cause.
   return epoch->AwaitEnd();
 }

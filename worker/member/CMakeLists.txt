@@ -3,6 +3,7 @@ muster_library(muster_member
   SOURCES
     activity.cc
     epoch.cc
+    epoch_reports.cc
     group.cc
     group_rendezvous.cc
     join.cc

@@ -8,6 +8,7 @@
 
 #include "common/printable.h"
 #include "common/status.h"
+#include "worker/member/epoch_reports.h"
 #include "worker/member/solo_session.h"
 
 namespace muster {
@@ -109,12 +110,7 @@ absl::StatusOr<std::unique_ptr<Session>> StartJoining(JoinOptions options) {
 
 absl::Status StartRejoining(Session& session, Epoch& epoch) {
   epoch.End(absl::UnavailableError("this member has begun to rejoin"));
-  v1::Request ready;
-  ready.mutable_ready();
-  const absl::Status acknowledged =
-      session.Call(epoch, std::move(ready), session.options().timeout).status();
-  // ABORTED answers a repeated request when the first has already led to the next epoch.
-  return absl::IsAborted(acknowledged) ? absl::OkStatus() : acknowledged;
+  return ReportReady(session, epoch, session.options().timeout);
 }
 
 }  // namespace muster

@@ -4,6 +4,7 @@
 
 #include "common/status.h"
 #include "proto/convert.h"
+#include "worker/member/epoch_reports.h"
 
 namespace muster {
 namespace {
@@ -121,12 +122,8 @@ Communicator& BackendOf(Communicator& watched) {
 }
 
 absl::Status Explain(const absl::Status& error, Session& session, Epoch& epoch) {
-  if (absl::IsUnavailable(error)) {
-    v1::Request complaint;
-    *complaint.mutable_failure() = ToProto(error);
-    if (session.Call(epoch, std::move(complaint), kVerdictTime).ok()) {
-      epoch.AwaitEnd(kVerdictTime).IgnoreError();
-    }
+  if (absl::IsUnavailable(error) && ReportFailure(session, epoch, error, kVerdictTime).ok()) {
+    epoch.AwaitEnd(kVerdictTime).IgnoreError();
   }
   MUSTER_RETURN_IF_ERROR(epoch.status());
   return absl::IsDeadlineExceeded(error) ? session.Diagnose(error) : error;

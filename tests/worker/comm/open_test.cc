@@ -10,11 +10,13 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "common/status.h"
 #include "tests/support/nccl_double.h"
 #include "tests/support/rank_processes.h"
 #include "worker/comm/host_collectives.h"
 #include "worker/comm/nccl/cuda_runtime.h"
 #include "worker/comm/nccl/nccl_backend.h"
+#include "worker/comm/relayed_error.h"
 
 namespace muster {
 namespace {
@@ -38,6 +40,14 @@ TEST(Open, OneRanksMistakeReachesEveryRank) {
   ExpectRefusal(gloo, [](auto& own) { own.local_address = ""; }, "rank 1: local address ''");
   ExpectRefusal(gloo, [](auto& own) { own.backend = "shm"; }, "differ in their backend");
   ExpectRefusal(gloo, [](auto& own) { own.piece_bytes = 5; }, "rank 1: piece_bytes");
+}
+
+TEST(Open, OnlyTheRankAtFaultHasTheErrorAsItsOwn) {
+  RunWorld(2, [](TestRank& self) {
+    const absl::Status error =
+        self.TryOpen({0, 1}, {.piece_bytes = self.rank() == 1 ? 5U : 0}).status();
+    EXPECT_EQ(IsRelayed(Annotate(error, "opening")), self.rank() != 1) << error;
+  });
 }
 
 // Every built-in backend meets twice before it connects. After the second time this rank freezes,

@@ -259,7 +259,7 @@ absl::StatusOr<std::string> Listen(const std::string& local_address, const LinkO
   }
   return PackAddresses(addresses);
 } catch (const std::exception& error) {
-  return Error(absl::StatusCode::kUnavailable, "cannot listen on %s: %s", local_address,
+  return Error(absl::StatusCode::kFailedPrecondition, "cannot listen on %s: %s", local_address,
                error.what());
 }
 

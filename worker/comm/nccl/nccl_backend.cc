@@ -10,6 +10,7 @@
 #include "worker/comm/checked_communicator.h"
 #include "worker/comm/nccl/nccl_handle.h"
 #include "worker/comm/opening.h"
+#include "worker/comm/relayed_error.h"
 
 namespace muster {
 namespace {
@@ -170,10 +171,12 @@ absl::StatusOr<ncclUniqueId> AgreeOnId(Rendezvous& rendezvous, const Communicato
                                        const absl::StatusOr<std::string>& version) {
   MUSTER_ASSIGN_OR_RETURN(const std::vector<std::string> versions,
                           AllGatherResults(rendezvous, version));
-  for (size_t rank = 1; rank < versions.size(); ++rank) {
+  for (int rank = 1; rank < std::ssize(versions); ++rank) {
     if (versions[rank] == versions[0]) continue;
-    return Error(absl::StatusCode::kFailedPrecondition, "rank 0 has NCCL %s, but rank %d has %s",
-                 versions[0], rank, versions[rank]);
+    const absl::Status odd_one =
+        Error(absl::StatusCode::kFailedPrecondition, "rank 0 has NCCL %s, but rank %d has %s",
+              versions[0], rank, versions[rank]);
+    return rank == rendezvous.rank() ? odd_one : Relayed(odd_one);
   }
   MUSTER_ASSIGN_OR_RETURN(
       const std::string bytes,
