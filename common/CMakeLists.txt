@@ -13,6 +13,7 @@ muster_library(muster_common
     object_path.cc
     port_holder.cc
     printable.cc
+    process.cc
     secrets.cc
     status.cc
     tensor_layout.cc

@@ -1,7 +1,6 @@
 # The core, free of gRPC.
 muster_library(muster_coordinator_core
   SOURCES
-    access.cc
     client_calls.cc
     coordinator.cc
     jobs/job_store.cc
@@ -16,6 +15,7 @@ muster_library(muster_coordinator_core
     reservations/reservations.cc
     reservations/task_queue.cc
     reservations/tasks.cc
+    security/access.cc
     state/database.cc
     state/journal.cc
     worlds/gathering.cc
@@ -42,7 +42,7 @@ set_source_files_properties(${standard_services} PROPERTIES COMPILE_OPTIONS -O0)
 
 muster_library(muster_coordinator
   SOURCES
-    certificates.cc rpc/event_loop.cc rpc/reflection.cc rpc/service.cc server.cc
+    rpc/event_loop.cc rpc/reflection.cc rpc/service.cc security/certificates.cc server.cc
     ${standard_services}
   PUBLIC muster_common
   PRIVATE muster_coordinator_core muster_http muster_rpc OpenSSL::Crypto)

@@ -7,7 +7,7 @@
 #include "coordinator/coordinator.h"
 #include "coordinator/reservations/client_groups.h"
 #include "coordinator/reservations/tasks.h"
-#include "proto/convert.h"
+#include "proto/errors.h"
 
 namespace muster::coordinator {
 

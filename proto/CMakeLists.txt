@@ -17,7 +17,7 @@ add_custom_command(
 
 # The messages, free of gRPC.
 muster_library(muster_proto
-  SOURCES collective.cc convert.cc curves.cc key_values.cc ${messages}
+  SOURCES collective.cc curves.cc errors.cc groups.cc key_values.cc status_words.cc ${messages}
   PUBLIC muster_common protobuf::libprotobuf)
 target_include_directories(muster_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}>)
 

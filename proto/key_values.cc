@@ -7,7 +7,7 @@
 
 #include "common/printable.h"
 #include "common/status.h"
-#include "proto/convert.h"
+#include "proto/limits.h"
 #include "proto/member.pb.h"
 
 namespace muster {

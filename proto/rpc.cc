@@ -13,7 +13,7 @@
 #include <grpcpp/support/client_interceptor.h>
 
 #include "common/clock.h"
-#include "proto/convert.h"
+#include "proto/errors.h"
 #include "proto/job.pb.h"
 
 namespace muster {

@@ -26,11 +26,11 @@
 
 #include "common/clock.h"
 #include "common/device_matrix.h"
+#include "common/process.h"
 #include "common/secrets.h"
-#include "proto/convert.h"
 #include "proto/coordinator.grpc.pb.h"
+#include "proto/groups.h"
 #include "proto/rpc.h"
-#include "worker/daemon/process.h"
 
 namespace muster {
 namespace {

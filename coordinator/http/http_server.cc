@@ -24,6 +24,7 @@
 
 #include "common/file_descriptor.h"
 #include "common/status.h"
+#include "coordinator/server_options.h"
 
 namespace muster::coordinator {
 namespace {

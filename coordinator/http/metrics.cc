@@ -12,8 +12,8 @@
 
 #include "common/printable.h"
 #include "proto/collective.h"
-#include "proto/convert.h"
 #include "proto/curves.h"
+#include "proto/status_words.h"
 
 namespace muster::coordinator {
 namespace {

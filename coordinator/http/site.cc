@@ -14,6 +14,7 @@
 #include "coordinator/coordinator.h"
 #include "coordinator/http/metrics.h"
 #include "coordinator/http/page.h"
+#include "coordinator/server_options.h"
 
 namespace muster::coordinator {
 namespace {

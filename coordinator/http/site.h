@@ -8,8 +8,8 @@
 #include <absl/status/statusor.h>
 
 #include "common/clock.h"
-#include "coordinator/access.h"
 #include "coordinator/http/http_server.h"
+#include "coordinator/security/access.h"
 
 namespace muster {
 namespace monitor {

@@ -6,7 +6,7 @@
 #include <openssl/types.h>
 
 #include "common/clock.h"
-#include "coordinator/server.h"
+#include "coordinator/server_options.h"
 
 namespace muster::coordinator {
 

@@ -5,7 +5,7 @@
 
 #include "common/status.h"
 #include "common/tensor_layout.h"
-#include "proto/convert.h"
+#include "proto/groups.h"
 
 namespace muster::coordinator {
 namespace {

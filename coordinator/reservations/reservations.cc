@@ -5,7 +5,7 @@
 #include <google/protobuf/util/message_differencer.h>
 
 #include "common/status.h"
-#include "proto/convert.h"
+#include "proto/limits.h"
 #include "proto/state.pb.h"
 
 namespace muster::coordinator {

@@ -9,7 +9,7 @@
 
 #include "common/status.h"
 #include "proto/collective.h"
-#include "proto/convert.h"
+#include "proto/groups.h"
 
 namespace muster::coordinator {
 namespace {

@@ -7,12 +7,12 @@
 #include <grpcpp/server_builder.h>
 
 #include "common/status.h"
-#include "coordinator/access.h"
 #include "coordinator/coordinator.h"
 #include "coordinator/rpc/calls.h"
 #include "coordinator/rpc/reflection.h"
-#include "proto/convert.h"
+#include "coordinator/security/access.h"
 #include "proto/coordinator.grpc.pb.h"
+#include "proto/status_words.h"
 
 namespace muster::coordinator {
 namespace {

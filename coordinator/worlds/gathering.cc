@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "common/status.h"
-#include "proto/convert.h"
+#include "proto/limits.h"
 
 namespace muster::coordinator {
 namespace {

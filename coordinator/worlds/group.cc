@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "common/status.h"
-#include "proto/convert.h"
+#include "proto/groups.h"
 
 namespace muster::coordinator {
 

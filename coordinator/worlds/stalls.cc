@@ -9,7 +9,7 @@
 #include <absl/strings/str_join.h>
 
 #include "common/printable.h"
-#include "proto/convert.h"
+#include "proto/groups.h"
 
 namespace muster::coordinator {
 namespace {

@@ -9,7 +9,8 @@
 
 #include "common/status.h"
 #include "coordinator/members/topology.h"
-#include "proto/convert.h"
+#include "proto/errors.h"
+#include "proto/groups.h"
 #include "proto/state.pb.h"
 
 namespace muster::coordinator {

@@ -12,7 +12,7 @@
 #include <gtest/gtest.h>
 
 #include "coordinator/coordinator.h"
-#include "proto/convert.h"
+#include "proto/errors.h"
 
 namespace muster::coordinator {
 

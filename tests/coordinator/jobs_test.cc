@@ -5,6 +5,8 @@
 
 #include "coordinator/http/metrics.h"
 #include "proto/curves.h"
+#include "proto/errors.h"
+#include "proto/status_words.h"
 #include "tests/coordinator/fake_cluster.h"
 #include "tests/support/scratch_folder.h"
 

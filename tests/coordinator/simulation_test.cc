@@ -6,6 +6,8 @@
 
 #include <absl/strings/str_format.h>
 
+#include "proto/errors.h"
+#include "proto/groups.h"
 #include "tests/coordinator/fake_cluster.h"
 #include "tests/support/scratch_folder.h"
 

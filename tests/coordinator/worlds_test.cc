@@ -4,6 +4,8 @@
 #include <random>
 
 #include "proto/diagnosis.h"
+#include "proto/errors.h"
+#include "proto/groups.h"
 #include "tests/coordinator/fake_cluster.h"
 #include "tests/support/scratch_folder.h"
 

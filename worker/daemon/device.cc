@@ -8,8 +8,8 @@
 
 #include <absl/strings/numbers.h>
 
+#include "common/process.h"
 #include "common/status.h"
-#include "worker/daemon/process.h"
 #include "worker/tree/cuda/open_gpu.h"
 
 namespace muster {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "common/log.h"
+#include "common/process.h"
 #include "common/status.h"
-#include "worker/daemon/process.h"
 
 namespace muster {
 namespace {

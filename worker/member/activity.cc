@@ -6,7 +6,7 @@
 
 #include <absl/strings/str_format.h>
 
-#include "proto/convert.h"
+#include "proto/groups.h"
 
 namespace muster {
 

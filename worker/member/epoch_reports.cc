@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "proto/convert.h"
+#include "proto/errors.h"
 
 namespace muster {
 

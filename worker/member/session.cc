@@ -21,9 +21,10 @@
 #include "common/log.h"
 #include "common/printable.h"
 #include "common/status.h"
-#include "proto/convert.h"
 #include "proto/coordinator.grpc.pb.h"
 #include "proto/diagnosis.h"
+#include "proto/errors.h"
+#include "proto/limits.h"
 #include "proto/rpc.h"
 #include "worker/member/standing_offers.h"
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "common/status.h"
-#include "proto/convert.h"
+#include "proto/errors.h"
 #include "worker/member/epoch_reports.h"
 
 namespace muster {

@@ -1,4 +1,4 @@
-#include "worker/daemon/mesh_choice.h"
+#include "worker/daemon/job/mesh_choice.h"
 
 #include <gtest/gtest.h>
 

@@ -13,8 +13,8 @@
 #include "tests/support/nccl_double.h"
 #include "tests/worker/tree/host_gpu.h"
 #include "worker/comm/checked_communicator.h"
-#include "worker/daemon/check/slow_parts.h"
-#include "worker/daemon/task_runner.h"
+#include "worker/daemon/tasks/runner.h"
+#include "worker/daemon/tasks/slow_parts.h"
 
 namespace muster {
 namespace {

@@ -1,4 +1,4 @@
-#include "worker/daemon/operation.h"
+#include "worker/daemon/tasks/operation.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "worker/daemon/process.h"
+#include "common/process.h"
 
 #include <spawn.h>
 #include <sys/prctl.h>

@@ -1,4 +1,4 @@
-#include "coordinator/access.h"
+#include "coordinator/security/access.h"
 
 #include <algorithm>
 #include <map>

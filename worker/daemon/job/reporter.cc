@@ -1,4 +1,4 @@
-#include "worker/daemon/job_reporter.h"
+#include "worker/daemon/job/reporter.h"
 
 #include <algorithm>
 #include <condition_variable>

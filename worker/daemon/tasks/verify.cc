@@ -1,4 +1,4 @@
-#include "worker/daemon/check/verify.h"
+#include "worker/daemon/tasks/verify.h"
 
 #include <algorithm>
 #include <cmath>

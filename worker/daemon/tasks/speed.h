@@ -5,7 +5,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "worker/daemon/operation.h"
+#include "worker/daemon/tasks/operation.h"
 
 namespace muster {
 

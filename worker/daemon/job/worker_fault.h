@@ -2,7 +2,7 @@
 
 #include <absl/status/status.h>
 
-#include "proto/convert.h"
+#include "proto/errors.h"
 #include "worker/comm/relayed_error.h"
 
 namespace muster {

@@ -1,4 +1,4 @@
-#include "worker/daemon/job_inputs.h"
+#include "worker/daemon/job/inputs.h"
 
 #include <sys/stat.h>
 

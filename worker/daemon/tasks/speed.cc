@@ -1,4 +1,4 @@
-#include "worker/daemon/check/speed.h"
+#include "worker/daemon/tasks/speed.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 
 #include "common/clock.h"
 #include "common/status.h"
-#include "worker/daemon/check/verify.h"
+#include "worker/daemon/tasks/verify.h"
 
 namespace muster {
 namespace {

@@ -1,4 +1,4 @@
-#include "worker/daemon/check/slow_parts.h"
+#include "worker/daemon/tasks/slow_parts.h"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "worker/daemon/model_file.h"
+#include "worker/daemon/job/model_file.h"
 
 #include <functional>
 #include <memory>

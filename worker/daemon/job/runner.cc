@@ -1,4 +1,4 @@
-#include "worker/daemon/job_runner.h"
+#include "worker/daemon/job/runner.h"
 
 #include <algorithm>
 #include <functional>
@@ -14,12 +14,11 @@
 #include "common/container_limits.h"
 #include "common/log.h"
 #include "common/status.h"
-#include "proto/convert.h"
-#include "worker/daemon/job_inputs.h"
-#include "worker/daemon/load_options.h"
-#include "worker/daemon/model_file.h"
-#include "worker/daemon/placement.h"
-#include "worker/daemon/worker_fault.h"
+#include "worker/daemon/job/inputs.h"
+#include "worker/daemon/job/load_options.h"
+#include "worker/daemon/job/model_file.h"
+#include "worker/daemon/job/placement.h"
+#include "worker/daemon/job/worker_fault.h"
 #include "worker/data/load.h"
 #include "worker/tree/model/model_text.h"
 #include "worker/tree/params.h"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "proto/task.pb.h"
-#include "worker/daemon/operation.h"
+#include "worker/daemon/tasks/operation.h"
 
 namespace muster {
 

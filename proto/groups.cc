@@ -1,37 +1,14 @@
-#include "proto/convert.h"
+#include "proto/groups.h"
 
 #include <numeric>
 #include <utility>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/strip.h>
 
-#include "common/printable.h"
 #include "common/status.h"
 #include "proto/member.pb.h"
 
 namespace muster {
-
-v1::Error ToProto(const absl::Status& status) {
-  constexpr size_t kMaxMessageBytes = 1500;
-  v1::Error error;
-  error.set_code(status.raw_code());
-  error.set_message(Printable(std::string(status.message().substr(0, kMaxMessageBytes))));
-  return error;
-}
-
-absl::Status FromProto(const v1::Error& error) {
-  return absl::Status(static_cast<absl::StatusCode>(error.code()), error.message());
-}
-
-bool IsInputError(const absl::Status& error) {
-  return absl::IsInvalidArgument(error) || absl::IsNotFound(error);
-}
-
-bool BlamesPeer(const absl::Status& error) {
-  return absl::IsUnavailable(error) || absl::IsDeadlineExceeded(error);
-}
 
 GroupRanks AllRanks(int world_size) {
   std::vector<int> ranks(world_size);
@@ -102,19 +79,6 @@ absl::Status GroupConflict(const std::string& group, const GroupRanks& has,
   return Error(absl::StatusCode::kAlreadyExists, "group '%s' has ranks %s, not %s", group,
                FormatRanks(CompressRanks(has.global_ranks())),
                FormatRanks(CompressRanks(asked.global_ranks())));
-}
-
-std::string DeviceName(const v1::Process& process) {
-  if (process.device() != v1::DEVICE_KIND_CUDA) return "cpu";
-  return absl::StrFormat("cuda:%d", process.device_index());
-}
-
-std::string StateName(const v1::Job& job) {
-  return absl::AsciiStrToLower(absl::StripPrefix(v1::JobState_Name(job.state()), "JOB_STATE_"));
-}
-
-bool IsFinished(const v1::Job& job) {
-  return job.state() != v1::JOB_STATE_QUEUED && job.state() != v1::JOB_STATE_RUNNING;
 }
 
 }  // namespace muster

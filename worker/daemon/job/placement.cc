@@ -1,4 +1,4 @@
-#include "worker/daemon/placement.h"
+#include "worker/daemon/job/placement.h"
 
 #include <unistd.h>
 
@@ -11,9 +11,9 @@
 #include "common/container_limits.h"
 #include "common/status.h"
 #include "worker/comm/host_collectives.h"
-#include "worker/daemon/job_mesh.h"
-#include "worker/daemon/mesh_choice.h"
-#include "worker/daemon/worker_fault.h"
+#include "worker/daemon/job/mesh.h"
+#include "worker/daemon/job/mesh_choice.h"
+#include "worker/daemon/job/worker_fault.h"
 
 namespace muster {
 namespace {

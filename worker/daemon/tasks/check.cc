@@ -1,4 +1,4 @@
-#include "worker/daemon/check/check.h"
+#include "worker/daemon/tasks/check.h"
 
 #include <algorithm>
 #include <map>
@@ -11,9 +11,9 @@
 #include "proto/collective.h"
 #include "worker/comm/host/shared_memory_handshake.h"
 #include "worker/comm/host_collectives.h"
-#include "worker/daemon/check/slow_parts.h"
-#include "worker/daemon/check/speed.h"
-#include "worker/daemon/check/verify.h"
+#include "worker/daemon/tasks/slow_parts.h"
+#include "worker/daemon/tasks/speed.h"
+#include "worker/daemon/tasks/verify.h"
 
 namespace muster {
 namespace {

@@ -1,4 +1,4 @@
-#include "coordinator/certificates.h"
+#include "coordinator/security/certificates.h"
 
 #include <algorithm>
 #include <memory>

@@ -1,4 +1,4 @@
-#include "worker/daemon/task_runner.h"
+#include "worker/daemon/tasks/runner.h"
 
 #include <algorithm>
 #include <new>
@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "common/status.h"
-#include "proto/convert.h"
+#include "proto/groups.h"
 #include "worker/comm/host/reduction.h"
-#include "worker/daemon/check/check.h"
-#include "worker/daemon/operation.h"
+#include "worker/daemon/tasks/check.h"
+#include "worker/daemon/tasks/operation.h"
 
 namespace muster {
 namespace {
