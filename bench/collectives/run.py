@@ -1,22 +1,24 @@
 #!/usr/bin/env python3
 """Times a two-rank float32 all-reduce beside PyTorch, Open MPI and Gloo, and checks the targets.
 
-Needs libopenmpi-dev, openmpi-bin and iproute2, and torch in this Python. Every contestant runs in
-a network namespace with only loopback, because Open MPI listens on every interface.
+Needs libopenmpi-dev, openmpi-bin and iproute2, and torch in this Python. The last part, nccl, needs
+a build with CUDA but no GPU.
 """
 
 import argparse
 import re
 import statistics
-import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
+
+from processes import BUILD, build_targets, isolate, run
+
 KIB, MIB = 1 << 10, 1 << 20
 SIZES = [4, 64, 512, 4 * KIB, 32 * KIB, 128 * KIB, MIB, 4 * MIB, 16 * MIB, 64 * MIB]
 GLOO_ALGORITHMS = ["default", "bcube", "ring", "ring-chunked", "halving-doubling"]
-ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && "$@"', "sh"]
 MPIRUN = [
     *("mpirun", "--allow-run-as-root", "-n", "2", "--bind-to", "core"),
     *("--mca", "pml", "ob1", "--mca", "btl", "self,vader"),
@@ -33,7 +35,7 @@ def measure(contestants: dict[str, Command], rounds: int) -> dict[str, Times]:
     samples: dict[str, dict[int, list[float]]] = {name: {} for name in contestants}
     for _ in range(rounds):
         for name, command in contestants.items():
-            output = subprocess.check_output([*ISOLATED, *command, *map(str, SIZES)], text=True)
+            output = run(*command, *SIZES)
             for size, microseconds in re.findall(r"^(\d+) (\S+)$", output, re.MULTILINE):
                 samples[name].setdefault(int(size), []).append(float(microseconds))
     return {
@@ -119,7 +121,7 @@ def against_gloo(program: Callable[[str], Path], rounds: int) -> bool:
 
 def against_nccl(program: Callable[[str], Path], rounds: int) -> bool:
     command = program("nccl_overhead")
-    runs = [subprocess.check_output([command], text=True).split() for _ in range(rounds)]
+    runs = [run(command).split() for _ in range(rounds)]
     added = statistics.median(float(backend) - float(direct) for backend, direct in runs)
     verdict = "met" if added < 1 else "MISSED"
     print(f"\nHost time added to an NCCL call: {added:.3f} microseconds (target 1: {verdict})")
@@ -127,17 +129,23 @@ def against_nccl(program: Callable[[str], Path], rounds: int) -> bool:
 
 
 def main() -> int:
-    peers = {"torch": against_torch, "mpi": against_mpi, "gloo": against_gloo, "nccl": against_nccl}
-    peers["python"] = from_python
+    peers = {
+        "torch": against_torch,
+        "mpi": against_mpi,
+        "gloo": against_gloo,
+        "python": from_python,
+        "nccl": against_nccl,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build")
+    parser.add_argument("--build", type=Path, default=BUILD)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=peers, help="one comparison instead of all")
     arguments = parser.parse_args()
+    isolate()
 
     def program(name: str) -> Path:
         build: Path = arguments.build
-        subprocess.run(["cmake", "--build", build, "--target", name], check=True, stdout=sys.stderr)
+        build_targets(build, name)
         return build / "bench/bin" / name
 
     chosen = [peers[arguments.only]] if arguments.only else peers.values()

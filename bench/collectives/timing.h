@@ -1,4 +1,4 @@
-// How every contestant's all-reduce is timed. torch_all_reduce.py does the same.
+// How every contestant's all-reduce is timed. timing.py does the same.
 #pragma once
 
 #include <algorithm>

@@ -1,8 +1,7 @@
 #!/usr/bin/env python3
 """Times start-up and the coordinator at scale beside PyTorch, and checks the targets.
 
-Needs iproute2, and torch in this Python. It runs in a network namespace with only loopback,
-because TCPStore listens on every interface.
+Needs iproute2, and torch in this Python.
 """
 
 import argparse
@@ -13,50 +12,33 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-# With the default range of ports, connect() scans for a free one past 14,000 connections.
-SET_UP = "ip link set lo up && echo 1024 65535 >/proc/sys/net/ipv4/ip_local_port_range"
-ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", f'{SET_UP} && exec "$@"', "sh"]
+sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
+
+from processes import BUILD, Process, build_targets, isolate, last_word, running
+
 TORCH = [sys.executable, Path(__file__).with_name("torch_peer.py")]
 SIZE, LARGE_SIZE = 4096, 16384
 IDLE_SECONDS = 10
 
-Process = subprocess.Popen[str]
 
-
-@contextmanager
-def running(*command: object, env: dict[str, str] | None = None) -> Iterator[Process]:
-    with subprocess.Popen(
-        list(map(str, command)),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL if "coordinator" in command else None,
-        env=os.environ | {"TORCH_CPP_LOG_LEVEL": "ERROR"} | (env or {}),
-        text=True,
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def last_word(process: Process) -> str:
-    """Of the next line that the process prints."""
-    assert process.stdout is not None
-    line: str = process.stdout.readline()
-    assert line, f"{process.args!r} failed"
-    return line.split()[-1]
+def contestant(
+    *command: object, env: dict[str, str] | None = None
+) -> AbstractContextManager[Process]:
+    """A process that waits for lines of input."""
+    variables = os.environ | {"TORCH_CPP_LOG_LEVEL": "ERROR"} | (env or {})
+    return running(*command, stdin=subprocess.PIPE, env=variables)
 
 
 def race(starts: list[tuple[list[object], dict[str, str]]]) -> float:
     """Seconds from when all processes are ready until the last is done."""
     with ExitStack() as stack:
-        ranks = [stack.enter_context(running(*command, env=env)) for command, env in starts]
+        ranks = [stack.enter_context(contestant(*command, env=env)) for command, env in starts]
         for rank in ranks:
             assert last_word(rank) == "ready"
         time.sleep(0.3)
@@ -84,29 +66,34 @@ class Simulated(NamedTuple):
 
 class Contestants:
     def __init__(self, build: Path) -> None:
-        self.coordinator = [build / "bin/muster", "coordinator", "--listen", "127.0.0.1:0"]
+        self.muster = build / "bin/muster"
         self.programs = build / "bench/bin"
 
+    def coordinator(self) -> AbstractContextManager[Process]:
+        return running(
+            self.muster, "coordinator", "--listen=127.0.0.1:0", stderr=subprocess.DEVNULL
+        )
+
     def muster_mesh(self) -> float:
-        with running(*self.coordinator) as coordinator:
+        with self.coordinator() as coordinator:
             env = {"MUSTER_COORDINATOR": last_word(coordinator), "MUSTER_WORLD_SIZE": "8"}
             return race([([self.programs / "join_mesh"], env)] * 8)
 
     def torch_mesh(self) -> float:
-        with running(*TORCH, "serve") as store:
+        with contestant(*TORCH, "serve") as store:
             port = last_word(store)
             return race([([*TORCH, "join_mesh", port, rank], {}) for rank in range(8)])
 
     def torch_exchange(self, processes: int) -> float:
-        with running(*TORCH, "serve") as store:
+        with contestant(*TORCH, "serve") as store:
             command = [*TORCH, "exchange", last_word(store), SIZE, SIZE // processes]
             return race([(command, {})] * processes)
 
     def simulate(self, size: int, start: str, groups: str = "world", idle: float = 0) -> Simulated:
         program = self.programs / "simulate_members"
         with (
-            running(*self.coordinator) as coordinator,
-            running(program, last_word(coordinator), size, start, groups) as members,
+            self.coordinator() as coordinator,
+            contestant(program, last_word(coordinator), size, start, groups) as members,
         ):
             seconds = float(last_word(members))
             time.sleep(idle / 4)  # Until every member is due a heartbeat.
@@ -118,9 +105,9 @@ class Contestants:
             return Simulated(seconds, peak_mebibytes(coordinator), busy / (idle or 1))
 
 
-def medians(rounds: int, *contestants: Callable[[], float]) -> list[float]:
-    """Runs the contestants in turn."""
-    samples = [[contestant() for contestant in contestants] for _ in range(rounds)]
+def medians(rounds: int, *measures: Callable[[], float]) -> list[float]:
+    """Takes the measures in turn."""
+    samples = [[measure() for measure in measures] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*samples, strict=True)]
 
 
@@ -180,16 +167,12 @@ def idle(contestants: Contestants, rounds: int) -> list[bool]:
 def main() -> int:
     parts = {"start-up": start_up, "exchange": exchange, "growth": growth, "idle": idle}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build")
+    parser.add_argument("--build", type=Path, default=BUILD)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", choices=parts, help="one part instead of all")
-    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if not arguments.isolated:
-        targets = ["muster", "join_mesh", "simulate_members"]
-        build = ["cmake", "--build", arguments.build, "--target", *targets]
-        subprocess.run(build, check=True, stdout=sys.stderr)
-        return subprocess.call([*ISOLATED, sys.executable, *sys.argv, "--isolated"])
+    isolate()
+    build_targets(arguments.build, "muster", "join_mesh", "simulate_members")
 
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

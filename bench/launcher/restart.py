@@ -1,14 +1,12 @@
 """Times how soon a PyTorch job runs again after kill -9 of one of its 3 nodes, beside torchrun.
 
-Needs torch in this Python, and iproute2. It moves into a network namespace with only loopback,
-because torchrun and PyTorch's store listen on every interface.
+Needs iproute2, and torch in this Python.
 """
 
 import argparse
 import contextlib
 import os
 import signal
-import socket
 import statistics
 import subprocess
 import sys
@@ -17,24 +15,25 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-MUSTER = os.environ.get("MUSTER_BIN", str(Path(__file__).resolve().parents[2] / "build/bin/muster"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
+
+from processes import MUSTER, Process, isolate
+
 SCRIPT = str(Path(__file__).resolve().with_name("ddp_steps.py"))
-ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && "$@"', "sh"]
 ADDRESS = "127.0.0.1:7420"
 NODES = 3
 PATIENCE_SECONDS = 60
 # The job runs this long before the kill.
 SETTLING_SECONDS = 4
 
-Process = subprocess.Popen[bytes]
-Start = Callable[[list[str]], Process]
+Start = Callable[[list[str | Path]], Process]
 
 
 def start_muster(start: Start, *options: str) -> list[Process]:
     start([MUSTER, "coordinator", "--listen", ADDRESS, "--state", "state"])
-    command = [MUSTER, "run", "--coordinator", ADDRESS, "--nodes", f"2:{NODES}", "--per-node", "1"]
+    launch = ["run", "--coordinator", ADDRESS, "--nodes", f"2:{NODES}", "--per-node", "1", *options]
     script = ["--", sys.executable, SCRIPT]
-    return [start([*command, *options, f"--host=n{n}", *script]) for n in range(NODES)]
+    return [start([MUSTER, *launch, f"--host=n{n}", *script]) for n in range(NODES)]
 
 
 def start_preloading(start: Start) -> list[Process]:
@@ -90,10 +89,10 @@ def measure(launch: Callable[[Start], list[Process]], victim: int) -> tuple[floa
         variables = {"MUSTER_HOME": os.getcwd(), "TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1"}
         variables |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
 
-        def start(command: list[str]) -> Process:
+        def start(command: list[str | Path]) -> Process:
             quiet = subprocess.DEVNULL
             process = subprocess.Popen(
-                command, env=os.environ | variables, stdout=quiet, stderr=quiet
+                command, env=os.environ | variables, stdout=quiet, stderr=quiet, text=True
             )
             stack.callback(kill_node, process)
             return process
@@ -118,8 +117,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--victim", choices=["first", "last"], help="one case instead of both")
     arguments = parser.parse_args()
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        os.execvp(ISOLATED[0], [*ISOLATED, sys.executable, *sys.argv])
+    isolate()
 
     launchers = {
         "muster run": start_muster,

@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from network import FAST, HERE, Link, Network, Process, bytes_carried, read_line, run, running
+from links import FAST, Link, bytes_carried
+from network import HERE, Network
+from processes import Process, last_word, run, running
 from workloads import Table
 
 Params = dict[str, Any]
@@ -51,7 +53,7 @@ class Muster:
                 return stack.enter_context(running(*command, stderr=logged, cwd=self.folder))
 
             coordinator = start(network.on(0), "coordinator", "--listen", f"{link.address(0)}:0")
-            cluster = "--coordinator", read_line(coordinator).split()[-1], "--device", "cpu"
+            cluster = "--coordinator", last_word(coordinator), "--device", "cpu"
             for rank, own in enumerate(cores):
                 host = rank if layout.link else 0
                 start(network.on(host, own), "worker", *cluster, "--host", f"host{host}")

@@ -11,7 +11,7 @@ import time
 
 import lightgbm
 import numpy as np
-from network import FAST, SLOW, bytes_carried
+from links import FAST, SLOW, bytes_carried
 
 
 def carried() -> int:

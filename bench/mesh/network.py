@@ -3,61 +3,14 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+
+from links import FAST, SLOW, Link
+from processes import read_line, run, running
 
 HERE = Path(__file__).resolve().parent
 ONE_WAY_MICROSECONDS = 500
-
-Process = subprocess.Popen[str]
-
-
-@dataclass(frozen=True)
-class Link:
-    name: str
-    subnet: str
-
-    def device(self, host: int) -> str:
-        return f"{self.name}{host}"
-
-    def address(self, host: int) -> str:
-        return f"{self.subnet}.{host + 1}"
-
-
-FAST, SLOW = Link("fast", "10.0.1"), Link("slow", "10.0.2")
-
-
-@contextmanager
-def running(*command: object, **options: Any) -> Iterator[Process]:
-    """A process that ends with the block."""
-    words = list(map(str, command))
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-
-
-def read_line(process: Process) -> str:
-    assert process.stdout is not None
-    return process.stdout.readline() or sys.exit(f"this ended early: {process.args!r}")
-
-
-def run(*command: object) -> str:
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    if result.returncode != 0:
-        sys.exit(f"{result.args} failed:\n{result.stderr}")
-    return result.stdout
-
-
-def bytes_carried(link: Link, pid: int | str = "self") -> int:
-    """In both directions so far, with headers, as a process of either host sees them."""
-    lines = Path(f"/proc/{pid}/net/dev").read_text().splitlines()
-    counts = next(line.split(":")[1].split() for line in lines if link.name in line)
-    return int(counts[0]) + int(counts[8])
 
 
 class Network:

@@ -14,11 +14,13 @@ from statistics import median
 
 import lightgbm
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "training"))
+sys.path.extend(str(Path(__file__).resolve().parents[1] / name) for name in ("support", "training"))
 
 from contenders import Layout, LightGbm, Muster, Params, Run
-from network import FAST, HERE, SLOW, Link, Network
+from links import FAST, SLOW, Link
+from network import Network
 from peer import LIGHTGBM_SETTINGS
+from processes import MUSTER
 from workloads import METRICS, Table, Workload, dense, two_classes
 
 # A setting of LightGBM's counts if its AUC is at most this far below Muster's.
@@ -121,7 +123,7 @@ def main() -> None:
     for name, default in sizes.items():
         parser.add_argument(f"--{name}", type=int, default=default, help=f"default: {default}")
     parser.add_argument("--seed", type=int, default=time.time_ns() % 10**6, help="default: fresh")
-    parser.add_argument("--muster", type=Path, default=HERE.parents[1] / "build/bin/muster")
+    parser.add_argument("--muster", type=Path, default=MUSTER)
     options = parser.parse_args()
     if options.trees < 2:
         parser.error("--trees must be at least 2")
