@@ -1,4 +1,4 @@
-# From the repository's root (see docs/operations.md):
+# From the repository's root (see docs/kubernetes.md):
 #   docker build -f deploy/image/Dockerfile -t muster:0.1.0-gpu .
 #   docker build -f deploy/image/Dockerfile -t muster:0.1.0-cpu --build-arg DEVICE=cpu .
 

@@ -1,4 +1,4 @@
-# Made by deploy/kubernetes/generate. Run make-secrets first: see docs/operations.md.
+# Made by deploy/kubernetes/generate. Run make-secrets first: see docs/kubernetes.md.
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -1,4 +1,4 @@
-# See docs/operations.md. These defaults are for one node with 8 GPUs.
+# See docs/kubernetes.md. These defaults are for one node with 8 GPUs.
 
 image:
   # Without a tag or a digest.
