@@ -120,11 +120,11 @@ class Cluster:
         assert line.startswith("listening on "), line
         self.address = line.split()[-1]
 
-    def start_worker(self) -> Process:
+    def start_worker(self, *options: object, cwd: Path = Path("/")) -> Process:
         """Returns the supervisor, which runs in another folder than its clients."""
         # The parent holds every test's folder, and a cluster may serve several tests.
-        options = ("--device", "cpu", "--threads", 1, "--data-root", self.muster.folder.parent)
-        return self.muster.start("worker", *self.option, *options, cwd="/", stderr=None)
+        options += ("--device", "cpu", "--threads", 1, "--data-root", self.muster.folder.parent)
+        return self.muster.start("worker", *self.option, *options, cwd=cwd, stderr=None)
 
     def add_workers(self, count: int) -> list[Process]:
         expected = len(self.status()["workers"]) + count

@@ -1,5 +1,6 @@
 """Jobs that lose workers, their coordinator or their disk."""
 
+import gzip
 import json
 import os
 import resource
@@ -106,6 +107,19 @@ def test_changed_input_is_an_error(empty_cluster, muster, train):
     table.write_text(text[:spot] + "2" + text[spot + 1 :])
     os.kill(pids[1], signal.SIGKILL)
     assert f"changed since the job began, starting with {table}" in muster.finish(client, 1).stderr
+
+
+def test_changed_weights_of_compressed_data_are_an_error_whatever_its_name(
+    empty_cluster, muster, train
+):
+    (muster.folder / "train.GZ").write_bytes(gzip.compress((muster.folder / train[1]).read_bytes()))
+    weights = muster.folder / "train.weight"
+    weights.write_text("1\n2\n" * 1000)
+    empty_cluster.add_workers(2)
+    client, pids = start_job(empty_cluster, ("train", "train.GZ", *train[2:]), *ENDLESS)
+    weights.write_text("2\n1\n" * 1000)
+    os.kill(pids[1], signal.SIGKILL)
+    assert f"starting with {weights}" in muster.finish(client, 1).stderr
 
 
 def is_asleep(pid):
