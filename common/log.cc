@@ -17,9 +17,9 @@ bool in_json = false;
 
 }  // namespace
 
-void StartLog(std::string_view source, std::string_view format) {
-  logger = std::make_unique<spdlog::logger>(std::string(source),
-                                            std::make_shared<spdlog::sinks::stderr_sink_mt>());
+void StartLog(std::string_view source, std::string_view format, std::FILE* output) {
+  using Sink = spdlog::sinks::stdout_sink_base<spdlog::details::console_mutex>;
+  logger = std::make_unique<spdlog::logger>(std::string(source), std::make_shared<Sink>(output));
   in_json = format == "json";
   if (in_json) {
     logger->set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","source":"%n","pid":%P,"message":"%v"})",

@@ -1,6 +1,7 @@
 // A daemon's log, on standard error. Silent until started, so that libraries can write to it.
 #pragma once
 
+#include <cstdio>
 #include <string_view>
 
 #include <absl/strings/str_format.h>
@@ -8,7 +9,9 @@
 namespace muster {
 
 // Call before starting threads. `source` is shown on every line. `format` is "text" or "json".
-void StartLog(std::string_view source, std::string_view format = "text");
+// `output` must stay open for as long as the process lives.
+void StartLog(std::string_view source, std::string_view format = "text",
+              std::FILE* output = stderr);
 
 // Whether anything else on standard error would spoil the log.
 bool LogsJson();

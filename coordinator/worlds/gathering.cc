@@ -50,6 +50,13 @@ absl::Status CheckSameTerms(const Member& member, const Member& other) {
     return InvalidArgument("world '%s' has size %s, not %s", join.world(), DescribeSize(terms),
                            DescribeSize(join));
   }
+  if (join.has_command_hash() && terms.has_command_hash() &&
+      join.command_hash() != terms.command_hash()) {
+    return InvalidArgument(
+        "world '%s' runs another command: give each run its own --world, and all of a run's nodes "
+        "the same words after --",
+        join.world());
+  }
   if (member.process().device() != other.process().device()) {
     return InvalidArgument("world '%s' cannot mix GPU and CPU members", join.world());
   }

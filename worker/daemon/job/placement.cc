@@ -24,16 +24,13 @@ absl::StatusOr<Communicator*> Open(const Group& group, Memory memory) {
   return opened;
 }
 
-absl::StatusOr<TrainingMesh> OpenMesh(const DeviceMatrix& matrix, World& world, Memory memory) {
-  MUSTER_ASSIGN_OR_RETURN(std::vector<int> ranks, matrix.GroupAlong(world.rank(), kRowAxis));
-  // The first rank of such a group is also the number of its feature block.
-  const std::string name = absl::StrFormat("rows.%d", ranks.front());
-  MUSTER_ASSIGN_OR_RETURN(const Group along_rows, world.CreateGroup(name, std::move(ranks)));
-  MUSTER_ASSIGN_OR_RETURN(Communicator* const host, Open(world.everyone(), Memory::kHost));
+absl::StatusOr<TrainingMesh> OpenMesh(const Group& everyone, const Group& along_rows,
+                                      Memory memory) {
+  MUSTER_ASSIGN_OR_RETURN(Communicator* const host, Open(everyone, Memory::kHost));
   const auto open = [&](const Group& group) {
     return Open(group, group.size() > 1 ? memory : Memory::kHost);
   };
-  MUSTER_ASSIGN_OR_RETURN(Communicator* const all, open(world.everyone()));
+  MUSTER_ASSIGN_OR_RETURN(Communicator* const all, open(everyone));
   MUSTER_ASSIGN_OR_RETURN(Communicator* const rows, open(along_rows));
   return TrainingMesh{.world = *all, .rows = *rows, .host_world = *host};
 }
@@ -41,7 +38,7 @@ absl::StatusOr<TrainingMesh> OpenMesh(const DeviceMatrix& matrix, World& world, 
 // The same on every rank.
 absl::StatusOr<Workers> SurveyWorkers(const World& world, Communicator& everyone) {
   const double host_bytes = 1.0 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  Workers weakest = {.count = world.size(),
+  Workers weakest = {.count = everyone.size(),
                      .threads = tbb::this_task_arena::max_concurrency(),
                      .memory_bytes = std::min(host_bytes, MemoryLimitBytes()) / world.local_size(),
                      .on_one_host = world.local_size() == world.size()};
@@ -55,10 +52,16 @@ absl::StatusOr<Workers> SurveyWorkers(const World& world, Communicator& everyone
 
 }  // namespace
 
+// The first rank of such a group is also the number of its feature block.
+Placement::Placement(World& world, bool on_gpus)
+    : Placement(world, world.everyone(), on_gpus, [](const std::vector<int>& ranks) {
+        return absl::StrFormat("rows.%d", ranks.front());
+      }) {}
+
 absl::Status Placement::Start(int feature_blocks) {
-  is_chosen_ = ChoosesMesh(world_.size(), feature_blocks, on_gpus_);
+  is_chosen_ = ChoosesMesh(ranks_.size(), feature_blocks, on_gpus_);
   if (!is_chosen_) return Form(feature_blocks);
-  MUSTER_ASSIGN_OR_RETURN(Communicator* const all, Open(world_.everyone(), Memory::kHost));
+  MUSTER_ASSIGN_OR_RETURN(Communicator* const all, Open(ranks_, Memory::kHost));
   mesh_.emplace(TrainingMesh{.world = *all, .rows = *all, .host_world = *all});
   return absl::OkStatus();
 }
@@ -71,12 +74,19 @@ absl::StatusOr<RowBlock> Placement::Choose(const TrainParams& params, const Shar
 }
 
 absl::Status Placement::Form(int feature_blocks) {
-  MUSTER_ASSIGN_OR_RETURN(const DeviceMatrix matrix, JobMesh(world_.size(), feature_blocks));
+  MUSTER_ASSIGN_OR_RETURN(const DeviceMatrix matrix, JobMesh(ranks_.size(), feature_blocks));
+  MUSTER_ASSIGN_OR_RETURN(const Group along_rows, GroupAlongRows(matrix));
   MUSTER_ASSIGN_OR_RETURN(const TrainingMesh opened,
-                          OpenMesh(matrix, world_, on_gpus_ ? Memory::kCuda : Memory::kHost));
+                          OpenMesh(ranks_, along_rows, on_gpus_ ? Memory::kCuda : Memory::kHost));
   mesh_.emplace(opened);
   description_ = DescribeJobMesh(matrix);
   return absl::OkStatus();
+}
+
+absl::StatusOr<Group> Placement::GroupAlongRows(const DeviceMatrix& matrix) {
+  MUSTER_ASSIGN_OR_RETURN(std::vector<int> members, matrix.GroupAlong(ranks_.rank(), kRowAxis));
+  for (int& rank : members) rank = ranks_.ranks()[rank];
+  return world_.CreateGroup(name_rows_(members), members);
 }
 
 }  // namespace muster

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
@@ -15,7 +18,17 @@ namespace muster {
 // Forms a job's mesh for one epoch. Every rank makes the same calls.
 class Placement {
  public:
-  Placement(World& world, bool on_gpus) : world_(world), on_gpus_(on_gpus) {}
+  // Names a group along the row axis, given its world ranks.
+  using GroupNamer = std::function<std::string(const std::vector<int>&)>;
+
+  // For all of a world that trains only this job.
+  Placement(World& world, bool on_gpus);
+  // For some ranks of a world that has other groups too.
+  Placement(World& world, Group ranks, bool on_gpus, GroupNamer name_rows)
+      : world_(world),
+        ranks_(std::move(ranks)),
+        on_gpus_(on_gpus),
+        name_rows_(std::move(name_rows)) {}
 
   // `feature_blocks` is as in the job's spec. If that leaves the choice to the workers, the mesh
   // has a row block for each until Choose is called.
@@ -29,9 +42,12 @@ class Placement {
 
  private:
   absl::Status Form(int feature_blocks);
+  absl::StatusOr<Group> GroupAlongRows(const DeviceMatrix& matrix);
 
   World& world_;
+  Group ranks_;
   bool on_gpus_;
+  GroupNamer name_rows_;
   bool is_chosen_ = false;
   std::optional<TrainingMesh> mesh_;
   std::string description_;

@@ -119,6 +119,7 @@ absl::Status LoadAndTrain(const v1::JobSpec& spec, const DataRoots& roots, World
   progress.set_features(static_cast<int>(data.features.size()));
   progress.mutable_notes()->Assign(data.notes.begin(), data.notes.end());
   if (placement.is_chosen()) progress.add_notes("chose " + placement.description());
+  progress.set_mesh(absl::StrFormat("%dx%d", mesh.place().row_blocks, mesh.place().feature_blocks));
   progress.set_total_rounds(params.num_iterations);
   progress.set_load_seconds(ToSeconds(loaded - start));
   reporter.RecordLoad(progress);
