@@ -16,7 +16,8 @@ namespace {
 constexpr char kLostToAll[] = "its connections to the coordinator and to a peer closed";
 // Bounds how late a wait for a key, or an inquiry, ends.
 constexpr Duration kLongestTick = std::chrono::milliseconds(100);
-// Bounds how long a change waits for its transaction, and an answer for the end of that.
+// Bounds how long a change waits for its transaction, and an answer for the end of that, when the
+// coordinator is never idle.
 constexpr Duration kJournalTick = std::chrono::milliseconds(2);
 
 // Whether the request suits how far the member has come. A worker is ready only once its epoch is
@@ -277,6 +278,12 @@ void Coordinator::Tick() {
   if (std::exchange(storing_, journal_.status().ok()) && !storing_) {
     jobs_.WarnWatchers("the disk: " + ToProto(journal_.status()).message());
   }
+}
+
+void Coordinator::Idle(const std::function<void()>& wake) {
+  if (!journal_.durable()) return;
+  const Turn turn(*this);
+  journal_.Poll(clock_(), wake);
 }
 
 Duration Coordinator::check_interval() const {

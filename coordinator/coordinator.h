@@ -1,6 +1,7 @@
 // The coordinator's core, which knows no gRPC.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -41,6 +42,9 @@ class Coordinator {
   // once per tick_interval().
   void Tick();
   Duration tick_interval() const;
+  // For when no call is waiting: moves the journal on without waiting for a tick. `wake` is called,
+  // from another thread, when there is cause to do so again.
+  void Idle(const std::function<void()>& wake);
   // Gives up on every member at once, as when all are known to have ended with the last
   // coordinator.
   absl::Status DropAllMembers();

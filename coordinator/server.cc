@@ -110,8 +110,10 @@ class GrpcServer final : public Server {
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) return CannotListen(address);
     services_->AcceptCalls();
-    thread_ =
-        std::jthread([this] { loop_->Run(coordinator_->tick_interval(), [this] { Tick(); }); });
+    thread_ = std::jthread([this] {
+      const std::function<void()> wake = loop_->Waker();
+      loop_->Run(coordinator_->tick_interval(), [&] { Tick(); }, [&] { coordinator_->Idle(wake); });
+    });
     return absl::OkStatus();
   }
 

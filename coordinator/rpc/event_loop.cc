@@ -1,6 +1,7 @@
 #include "coordinator/rpc/event_loop.h"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 namespace muster::coordinator {
@@ -27,10 +28,44 @@ gpr_timespec After(Duration duration) {
 
 }  // namespace
 
+// Puts itself on a queue as a tag, unless it is there already.
+class EventLoop::Bell {
+ public:
+  explicit Bell(grpc::CompletionQueue* queue) : queue_(queue) {}
+
+  void Ring() {
+    const std::lock_guard lock(mutex_);
+    if (queue_ == nullptr || std::exchange(ringing_, true)) return;
+    alarm_.Set(queue_, gpr_inf_past(GPR_CLOCK_MONOTONIC), this);
+  }
+
+  void Answer() {
+    const std::lock_guard lock(mutex_);
+    ringing_ = false;
+  }
+
+  void Disconnect() {
+    const std::lock_guard lock(mutex_);
+    queue_ = nullptr;
+  }
+
+ private:
+  std::mutex mutex_;
+  grpc::CompletionQueue* queue_;
+  bool ringing_ = false;
+  grpc::Alarm alarm_;
+};
+
+EventLoop::EventLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue)
+    : queue_(std::move(queue)), bell_(std::make_shared<Bell>(queue_.get())) {}
+
 EventLoop::~EventLoop() {
+  bell_->Disconnect();
   queue_->Shutdown();
   void* tag = nullptr;
-  for (bool ok = false; queue_->Next(&tag, &ok);) Discard(tag);
+  for (bool ok = false; queue_->Next(&tag, &ok);) {
+    if (tag != bell_.get()) Discard(tag);
+  }
 }
 
 std::shared_ptr<grpc::CompletionQueue> EventLoop::QueueForStream() {
@@ -51,12 +86,16 @@ void EventLoop::Discard(void* tag) {
   delete static_cast<Step*>(tag);
 }
 
-void EventLoop::Run(Duration interval, const std::function<void()>& tick) {
+void EventLoop::Run(Duration interval, const std::function<void()>& tick,
+                    const std::function<void()>& idle) {
   Instant next_tick = Now() + interval;
   Instant next_visit = Now();
   while (!stopping_ || open_tags_ > 0) {
     const Instant wake = side_queues_.empty() ? next_tick : std::min(next_tick, next_visit);
-    RunNext(*queue_, After(wake - Now()));
+    if (!RunNext(*queue_, gpr_inf_past(GPR_CLOCK_MONOTONIC))) {
+      idle();
+      RunNext(*queue_, After(wake - Now()));
+    }
     if (Now() >= next_visit) {
       // A step may add a queue.
       for (const auto& side : std::vector(side_queues_)) {
@@ -73,12 +112,18 @@ void EventLoop::Run(Duration interval, const std::function<void()>& tick) {
   }
 }
 
+std::function<void()> EventLoop::Waker() const {
+  return [bell = bell_] { bell->Ring(); };
+}
+
 bool EventLoop::RunNext(grpc::CompletionQueue& queue, gpr_timespec deadline) {
   void* tag = nullptr;
   bool ok = false;
   if (queue.AsyncNext(&tag, &ok, deadline) != grpc::CompletionQueue::GOT_EVENT) return false;
   if (tag == &stop_) {
     stopping_ = true;
+  } else if (tag == bell_.get()) {
+    bell_->Answer();
   } else {
     (*static_cast<Step*>(tag))(ok);
     Discard(tag);

@@ -18,8 +18,7 @@ class EventLoop {
  public:
   using Step = std::function<void(bool ok)>;
 
-  explicit EventLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue)
-      : queue_(std::move(queue)) {}
+  explicit EventLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue);
   ~EventLoop();
 
   grpc::ServerCompletionQueue* queue() { return queue_.get(); }
@@ -34,17 +33,23 @@ class EventLoop {
   // Frees a tag that the queue will never return.
   void Discard(void* tag);
 
-  // Calls `tick` once per interval. Returns after Stop, when every operation has finished.
-  void Run(Duration interval, const std::function<void()>& tick);
+  // Calls `tick` once per interval, and `idle` before each wait. Returns after Stop, when every
+  // operation has finished.
+  void Run(Duration interval, const std::function<void()>& tick, const std::function<void()>& idle);
+  // A function that ends the current wait. Any thread may call it, even once the loop is gone.
+  std::function<void()> Waker() const;
   // Call it once, from another thread, when the server has shut down.
   void Stop();
 
  private:
+  class Bell;
+
   // Runs one step. False if none was due by the deadline.
   bool RunNext(grpc::CompletionQueue& queue, gpr_timespec deadline);
 
   std::shared_ptr<grpc::ServerCompletionQueue> queue_;
   std::vector<std::shared_ptr<grpc::CompletionQueue>> side_queues_;
+  std::shared_ptr<Bell> bell_;
   grpc::Alarm stop_;
   bool stopping_ = false;
   int64_t open_tags_ = 0;

@@ -48,15 +48,21 @@ void Journal::Release() {
   if (closed_.changes.empty()) Finish(absl::OkStatus());
 }
 
-void Journal::Poll(Instant now) {
+void Journal::Poll(Instant now, std::function<void()> on_written) {
   if (writing_.valid()) {
-    if (writing_.wait_for(Duration::zero()) != std::future_status::ready) return Release();
+    if (!written_) return Release();
     Finish(writing_.get());
   }
   if (status_.ok() ? open_.changes.empty() : now < last_try_ + kRetryPause) return Release();
   last_try_ = now;
   CloseBatch();
-  writing_ = std::async(std::launch::async, [this] { return WriteClosedBatch(); });
+  written_ = false;
+  writing_ = std::async(std::launch::async, [this, on_written = std::move(on_written)] {
+    absl::Status outcome = WriteClosedBatch();
+    written_ = true;
+    if (on_written) on_written();
+    return outcome;
+  });
 }
 
 absl::Status Journal::Sync() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <future>
@@ -63,8 +64,9 @@ class Journal {
   }
   // Runs the actions that need not wait.
   void Release();
-  // Finishes the running transaction if it is over, and begins the next. Never waits.
-  void Poll(Instant now);
+  // Finishes the running transaction if it is over, and begins the next. Never waits. At the end of
+  // that one, its thread calls any `on_written`, as a sign to poll again.
+  void Poll(Instant now, std::function<void()> on_written = nullptr);
   // Waits until all changes are on disk and all actions have run.
   absl::Status Sync();
 
@@ -102,6 +104,7 @@ class Journal {
   Batch closed_;  // Being written, or to be tried again.
   absl::Status status_;
   Instant last_try_;
+  std::atomic<bool> written_ = false;  // Set just before `writing_` is ready.
   std::future<absl::Status> writing_;  // Last, so that it is awaited first.
 };
 
