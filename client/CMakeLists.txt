@@ -31,6 +31,7 @@ add_subdirectory(run)
 add_executable(muster main.cc)
 target_compile_definitions(muster PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(muster PRIVATE muster_client CLI11::CLI11)
+set_target_properties(muster PROPERTIES MUSTER_ARCHIVES ON)
 
 # These run once per command, and optimising them would take longer than all of their runs.
 set_source_files_properties(

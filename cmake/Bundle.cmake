@@ -30,10 +30,10 @@ function(install_copyrights libraries licence_folder)
   set(CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_MANIFEST_FILES}" PARENT_SCOPE)
 endfunction()
 
-# Installs the system libraries that a program needs, each as one file under the name by which it is
-# loaded, with their copyright files.
-function(bundle_libraries program library_folder licence_folder)
-  find_system_libraries(libraries "${program}")
+# Installs the system libraries that some programs need, each as one file under the name by which it
+# is loaded, with their copyright files.
+function(bundle_libraries programs library_folder licence_folder)
+  find_system_libraries(libraries ${programs})
   foreach(library IN LISTS libraries)
     cmake_path(GET library FILENAME name)
     file(REAL_PATH "${library}" file)

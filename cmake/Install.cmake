@@ -1,5 +1,5 @@
 # libmuster, which users link as Muster::muster, and what `cmake --install` installs. Components:
-#   command    bin/muster, and the wheel's Arrow in lib/muster
+#   command    bin/muster, and in lib/muster its Arrow module and the wheel's Arrow
 #   library    libmuster, its headers and its CMake package
 # and, only when asked for:
 #   bundle     The command's other libraries, in lib/muster too
@@ -7,7 +7,6 @@
 #   debian     The units' settings, in /etc/default
 
 include(CMakePackageConfigHelpers)
-include(GNUInstallDirs)
 
 # Shared, so that users need the development files of Abseil and of nothing else.
 add_library(muster_shared SHARED
@@ -54,28 +53,32 @@ install(DIRECTORY proto DESTINATION ${CMAKE_INSTALL_DATADIR}/muster COMPONENT co
 
 set(private_libraries ${CMAKE_INSTALL_LIBDIR}/muster)
 set(licences ${CMAKE_INSTALL_DATADIR}/muster/licenses)
-file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_property(TARGET muster APPEND PROPERTY INSTALL_RPATH $ORIGIN/${to_libraries}/muster)
+install(TARGETS muster_arrow DESTINATION ${private_libraries} COMPONENT command)
+set_property(TARGET muster APPEND PROPERTY INSTALL_RPATH $ORIGIN/${MUSTER_BIN_TO_PRIVATE})
+set_property(TARGET muster_arrow APPEND PROPERTY INSTALL_RPATH $ORIGIN)
 # A path that installing rewrites is padded with an empty entry, which means the current folder.
-set_target_properties(muster muster_shared PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
-# An RPATH serves the libraries' own libraries too, which a RUNPATH does not.
-target_link_options(muster PRIVATE LINKER:--disable-new-dtags)
+set_target_properties(muster muster_arrow muster_shared PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+if(MUSTER_ARCHIVES)
+  install(CODE "
+    include(\"${CMAKE_CURRENT_LIST_DIR}/Bundle.cmake\")
+    install_copyrights(\"${MUSTER_ARCHIVE_FILES}\" \"\${CMAKE_INSTALL_PREFIX}/${licences}\")"
+    COMPONENT command)
+endif()
 if(MUSTER_WHEEL_LIBRARIES)
   # They go with the command, which must outlast the checkout.
   install(FILES ${MUSTER_WHEEL_LIBRARIES} DESTINATION ${private_libraries} COMPONENT command)
   install(DIRECTORY ${MUSTER_WHEEL_LICENCES}/ DESTINATION ${licences}/arrow COMPONENT command)
-  set(links ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${to_libraries}/muster)
-  file(MAKE_DIRECTORY ${links})
+  file(MAKE_DIRECTORY ${MUSTER_PRIVATE_FOLDER})
   foreach(library IN LISTS MUSTER_WHEEL_LIBRARIES)
     cmake_path(GET library FILENAME name)
-    file(CREATE_LINK ${library} ${links}/${name} SYMBOLIC)
+    file(CREATE_LINK ${library} ${MUSTER_PRIVATE_FOLDER}/${name} SYMBOLIC)
   endforeach()
 else()
-  set_target_properties(muster PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(muster muster_arrow PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 install(CODE "
   include(\"${CMAKE_CURRENT_LIST_DIR}/Bundle.cmake\")
-  bundle_libraries(\"$<TARGET_FILE:muster>\"
+  bundle_libraries(\"$<TARGET_FILE:muster>;$<TARGET_FILE:muster_arrow>\"
     \"\${CMAKE_INSTALL_PREFIX}/${private_libraries}\" \"\${CMAKE_INSTALL_PREFIX}/${licences}\")"
   COMPONENT bundle EXCLUDE_FROM_ALL)
 

@@ -3,6 +3,6 @@
 cmake_minimum_required(VERSION 3.25)
 include(${CMAKE_CURRENT_LIST_DIR}/Bundle.cmake)
 
-file(GLOB extension "${PACKAGE}/_core*.so")
-find_system_libraries(libraries "${PACKAGE}/bin/muster" "${extension}")
+file(GLOB modules "${PACKAGE}/_core*.so" "${PACKAGE}/lib/muster/libmuster_arrow*.so")
+find_system_libraries(libraries "${PACKAGE}/bin/muster" ${modules})
 install_copyrights("${libraries}" "${PACKAGE}/licenses")

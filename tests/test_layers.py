@@ -10,6 +10,14 @@ BASE = ("common/", "proto/")
 CORE = tuple(
     f"coordinator/{name}/" for name in ("state", "members", "worlds", "jobs", "reservations")
 )
+# And the loader's.
+DATA = tuple(
+    f"worker/data/{name}/"
+    for name in "cells arrow files search formats text parquet memory ranks table bins loader".split()
+)
+DATA_BASE = ("common/", "worker/comm/", "worker/simd/") + tuple(
+    f"worker/data/{name}.h" for name in ("dataset", "feature_batch", "options", "row_set")
+)
 # What a file may include besides its own layer, which is the longest of these that it is in.
 USES = {
     "common/": (),
@@ -20,7 +28,8 @@ USES = {
     "worker/": ("common/",),
     "worker/comm/": ("common/",),
     "worker/member/": (*BASE, "worker/comm/"),
-    "worker/data/": ("common/", "worker/comm/", "worker/simd/"),
+    **{folder: DATA_BASE + DATA[:position] for position, folder in enumerate(DATA)},
+    "worker/data/": DATA_BASE,
     "worker/tree/": ("common/", "worker/comm/", "worker/simd/", "worker/data/"),
     "worker/daemon/": (*BASE, "worker/"),
     "client/": (*BASE, "coordinator/", "worker/"),
@@ -37,7 +46,7 @@ LIBRARIES = {
     r"gloo/": ("worker/comm/host/",),
     r"nccl\.h": ("worker/comm/nccl/",),
     r"cuda_|cub/": ("worker/comm/nccl/", "worker/tree/cuda/"),
-    r"arrow/|parquet/": ("worker/data/",),
+    r"arrow/|parquet/": ("worker/data/arrow/module/", "worker/data/memory/arrow_columns.cc"),
     r"sqlite3\.h": ("coordinator/state/",),
 }
 

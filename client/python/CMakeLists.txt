@@ -26,7 +26,7 @@ nanobind_add_module(muster_core STABLE_ABI NB_SUPPRESS_WARNINGS
 set_source_files_properties(bind_tables.cc scorer.cc PROPERTIES COMPILE_OPTIONS -O2)
 target_compile_definitions(muster_core PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(muster_core PRIVATE
-  muster_client muster_daemon muster_data muster_model muster_tree TBB::tbb)
+  muster_arrow_columns muster_client muster_daemon muster_data muster_model muster_tree TBB::tbb)
 # Nothing inside may bind to the like-named symbols of PyTorch or grpcio.
 target_link_options(muster_core PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
 set_target_properties(muster_core PROPERTIES
@@ -52,6 +52,7 @@ if(SKBUILD)
   install(TARGETS muster_core DESTINATION muster COMPONENT python)
   install(FILES ${package}/_core.pyi DESTINATION muster COMPONENT python)
   install(TARGETS muster DESTINATION muster/bin COMPONENT python)
+  install(TARGETS muster_arrow DESTINATION muster/lib/muster COMPONENT python)
   if(MUSTER_WHEEL_LIBRARIES)
     # With a copy of its own, the package works beside any pyarrow, or none.
     install(FILES ${MUSTER_WHEEL_LIBRARIES} DESTINATION muster/lib/muster COMPONENT python)

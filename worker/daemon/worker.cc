@@ -13,7 +13,7 @@
 #include "worker/daemon/job/runner.h"
 #include "worker/daemon/supervisor.h"
 #include "worker/daemon/tasks/runner.h"
-#include "worker/data/files/input_file.h"
+#include "worker/data/search/find_files.h"
 #include "worker/member/epoch_reports.h"
 #include "worker/member/session.h"
 #include "worker/member/world.h"

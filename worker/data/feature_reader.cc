@@ -4,8 +4,9 @@
 #include <utility>
 
 #include "common/status.h"
-#include "worker/data/columns.h"
-#include "worker/data/feature_windows.h"
+#include "worker/data/formats/matching.h"
+#include "worker/data/search/find_files.h"
+#include "worker/data/table/feature_windows.h"
 
 namespace muster {
 

@@ -11,19 +11,12 @@
 #include <absl/status/statusor.h>
 
 #include "worker/data/dataset.h"
+#include "worker/data/feature_batch.h"
 
 namespace muster {
 
 class Table;
 struct MemoryTable;
-
-// Consecutive rows as trees compare them: numbers, times and category codes. Feature f of row r is
-// values[f * stride + r]. It is NaN if missing or an unknown word, and 0 if a LibSVM line omits it.
-struct FeatureBatch {
-  const double* values = nullptr;
-  size_t stride = 0;
-  int num_rows = 0;  // From 1 to 256.
-};
 
 // Holds one window of rows at a time, in the order of the paths. Works in the caller's oneTBB
 // arena. For LibSVM, time follows the non-zeros, and batches have fewer rows the wider they are.

@@ -24,6 +24,7 @@ class RowSet {
   }
 
   int64_t size() const { return size_; }
+  bool is_range() const { return list_ == nullptr; }
   // Of a range.
   int64_t begin() const { return first_; }
   int64_t end() const { return first_ + size_; }

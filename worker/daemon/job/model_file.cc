@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "common/status.h"
-#include "worker/data/files/input_file.h"
+#include "worker/data/search/find_files.h"
 #include "worker/tree/model/model_text.h"
 #include "worker/tree/model/predictor.h"
 

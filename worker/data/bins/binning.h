@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "worker/data/dataset.h"
-#include "worker/data/load.h"
+#include "worker/data/options.h"
 
 namespace muster {
 

@@ -8,8 +8,8 @@
 #include "worker/data/bins/binning.h"
 #include "worker/data/cells/vocabulary.h"
 #include "worker/data/dataset.h"
-#include "worker/data/load.h"
-#include "worker/data/packing.h"
+#include "worker/data/options.h"
+#include "worker/data/ranks/packing.h"
 
 namespace muster {
 

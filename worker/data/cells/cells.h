@@ -1,6 +1,8 @@
 // What the cells of a table may hold, in any file format.
 #pragma once
 
+#include <cmath>
+#include <concepts>
 #include <limits>
 #include <optional>
 #include <string>
@@ -13,6 +15,13 @@ inline constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
 // Doubles tell apart all whole numbers of a smaller magnitude.
 inline constexpr double kExactBound = 0x1p53;
+
+bool IsExact(std::integral auto integer) {
+  return std::abs(static_cast<double>(integer)) < kExactBound;
+}
+
+// Any other NaN might pass for a word.
+inline double PlainValue(double number) { return std::isnan(number) ? kMissing : number; }
 
 // Empty, or NA, NaN, null, ? and the like.
 bool IsMissing(std::string_view text);

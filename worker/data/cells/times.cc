@@ -17,7 +17,6 @@ namespace {
 enum Order { kDayFirst, kMonthFirst, kYearFirst };
 
 constexpr size_t kLongestTime = 64;
-constexpr int kSecondsPerDay = 86400;
 
 // Two digits from the first of these to below the second could be a year of either century.
 constexpr int kFirstUnclearYear = 40;

@@ -9,6 +9,9 @@
 
 namespace muster {
 
+inline constexpr int64_t kNanosecondsPerSecond = 1'000'000'000;
+inline constexpr int64_t kSecondsPerDay = 86400;
+
 // The ways to read a date of three numbers, by their names in FeatureEncoding::time_format.
 inline constexpr std::array<std::string_view, 3> kDateOrders = {"dmy", "mdy", "ymd"};
 

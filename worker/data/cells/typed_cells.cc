@@ -5,8 +5,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
 
-#include "worker/data/cells/times.h"
-
 namespace muster {
 
 std::optional<double> TypedCells::Checked(double number) {

@@ -10,11 +10,9 @@
 
 #include "worker/data/cells/cell_reader.h"
 #include "worker/data/cells/cells.h"
+#include "worker/data/cells/times.h"
 
 namespace muster {
-
-inline constexpr int64_t kNanosecondsPerSecond = 1'000'000'000;
-inline constexpr int64_t kSecondsPerDay = 86400;
 
 // Gives some cells of one column the values that the same cells have in a text file, or nothing for
 // one that is not allowed.
@@ -24,8 +22,6 @@ class TypedCells {
 
   // Whether every number is allowed, and has its PlainValue.
   bool keeps_numbers() const { return cells_.keeps_numbers(); }
-  // Any other NaN might pass for a word.
-  static double PlainValue(double number) { return std::isnan(number) ? kMissing : number; }
 
   std::optional<double> Null() { return Number(kMissing); }
 
@@ -38,7 +34,7 @@ class TypedCells {
   std::optional<double> Number(Integer integer) {
     const auto number = static_cast<double>(integer);
     if (keeps_numbers()) return number;
-    return std::abs(number) < kExactBound ? Checked(number) : Text(std::to_string(integer));
+    return IsExact(integer) ? Checked(number) : Text(std::to_string(integer));
   }
 
   // Drops any padding.

@@ -3,62 +3,51 @@
 #include <algorithm>
 #include <utility>
 
-#include <arrow/io/compressed.h>
-#include <arrow/memory_pool.h>
-#include <arrow/util/compression.h>
-
 #include "common/status.h"
-#include "worker/data/files/arrow_file.h"
+#include "worker/data/arrow/load.h"
+#include "worker/data/files/arrow_source.h"
 
 namespace muster {
 namespace {
 
+using arrow_module::Codec;
+
 constexpr int64_t kExtentBytes = 1 << 20;
 
-std::optional<arrow::Compression::type> CodecOf(std::string_view start) {
-  if (start.starts_with("\x1f\x8b")) return arrow::Compression::GZIP;
+std::optional<Codec> CodecOf(std::string_view start) {
+  if (start.starts_with("\x1f\x8b")) return Codec::kGzip;
   // The second is a frame to skip, with which pzstd starts.
   if (start.starts_with("\x28\xb5\x2f\xfd") || start.starts_with("\x50\x2a\x4d\x18")) {
-    return arrow::Compression::ZSTD;
+    return Codec::kZstd;
   }
-  if (start.starts_with("BZh") && start.ends_with("1AY&")) return arrow::Compression::BZ2;
+  if (start.starts_with("BZh") && start.ends_with("1AY&")) return Codec::kBzip2;
   return std::nullopt;
 }
 
 class Stream {
  public:
-  Stream(const InputFile& stored, int codec, Access access)
-      : stored_(stored),
-        access_(access),
-        codec_type_(static_cast<arrow::Compression::type>(codec)) {}
+  Stream(const InputFile& stored, Codec codec, Access access)
+      : stored_(stored), codec_(codec), access_(access) {}
 
   // Fills `bytes` unless the text ends first, and returns how many it filled.
   absl::StatusOr<int64_t> Read(std::span<char> bytes) {
-    if (!file_) {
-      MUSTER_ASSIGN_OR_RETURN(file_, OpenForArrow(stored_, access_));
+    try {
+      if (!text_) {
+        MUSTER_ASSIGN_OR_RETURN(const auto* arrow, arrow_module::Load());
+        MUSTER_ASSIGN_OR_RETURN(arrow_module::Source source, OpenForArrow(stored_, access_));
+        text_ = arrow->decompress(std::move(source), codec_);
+      }
+      return text_->Read(bytes);
+    } catch (const std::runtime_error& error) {
+      return InvalidArgument("%s cannot be decompressed: %s", stored_.path, error.what());
     }
-    const arrow::Result<int64_t> count = OpenAndRead(bytes);
-    if (count.ok()) return *count;
-    return InvalidArgument("%s cannot be decompressed: %s", stored_.path, count.status().message());
   }
 
  private:
-  arrow::Result<int64_t> OpenAndRead(std::span<char> bytes) {
-    if (!text_) {
-      arrow::MemoryPool* const pool = arrow::system_memory_pool();
-      ARROW_ASSIGN_OR_RAISE(codec_, arrow::util::Codec::Create(codec_type_));
-      ARROW_ASSIGN_OR_RAISE(text_,
-                            arrow::io::CompressedInputStream::Make(codec_.get(), file_, pool));
-    }
-    return text_->Read(std::ssize(bytes), bytes.data());
-  }
-
   const InputFile& stored_;
+  Codec codec_;
   Access access_;
-  std::shared_ptr<arrow::io::RandomAccessFile> file_;
-  arrow::Compression::type codec_type_;
-  std::unique_ptr<arrow::util::Codec> codec_;
-  std::shared_ptr<arrow::io::CompressedInputStream> text_;
+  std::unique_ptr<arrow_module::Decompressor> text_;
 };
 
 }  // namespace
@@ -68,12 +57,12 @@ absl::StatusOr<std::shared_ptr<CompressedText>> CompressedText::Open(const Input
                                                                      Interrupted interrupted) {
   std::string buffer;
   MUSTER_ASSIGN_OR_RETURN(const std::string_view start, file.Read(0, 8, buffer, Access::kPeek));
-  const std::optional<arrow::Compression::type> codec = CodecOf(start);
+  const std::optional<Codec> codec = CodecOf(start);
   if (!codec) return nullptr;
   return std::make_shared<CompressedText>(file, *codec, std::move(spool), std::move(interrupted));
 }
 
-CompressedText::CompressedText(InputFile stored, int codec, std::shared_ptr<Spool> spool,
+CompressedText::CompressedText(InputFile stored, Codec codec, std::shared_ptr<Spool> spool,
                                Interrupted interrupted)
     : stored_(std::move(stored)),
       codec_(codec),

@@ -12,6 +12,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "worker/data/arrow/interface.h"
 #include "worker/data/files/input_file.h"
 #include "worker/data/files/spool.h"
 
@@ -29,7 +30,7 @@ class CompressedText {
                                                               std::shared_ptr<Spool> spool,
                                                               Interrupted interrupted);
 
-  CompressedText(InputFile stored, int codec, std::shared_ptr<Spool> spool,
+  CompressedText(InputFile stored, arrow_module::Codec codec, std::shared_ptr<Spool> spool,
                  Interrupted interrupted);
 
   // Returns the size of the text. Only the first call takes time.
@@ -42,7 +43,7 @@ class CompressedText {
   absl::StatusOr<int64_t> WriteToSpool();
 
   InputFile stored_;
-  int codec_;  // Arrow's number for it.
+  arrow_module::Codec codec_;
   std::shared_ptr<Spool> spool_;
   Interrupted interrupted_;
   std::mutex mutex_;

@@ -1,4 +1,4 @@
-// Finding input files and reading their bytes.
+// The bytes of an input file, whether it is local, an object or compressed.
 #pragma once
 
 #include <cstdint>
@@ -6,12 +6,10 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <absl/status/statusor.h>
 
 #include "common/data_roots.h"
-#include "worker/data/files/file_names.h"
 
 namespace muster {
 
@@ -49,27 +47,6 @@ struct InputFile {
   absl::Status Changed() const;
 };
 
-// Fills `bytes` from `offset` of an open file. OUT_OF_RANGE if the file ends first.
-absl::Status ReadExactly(int descriptor, int64_t offset, std::span<char> bytes,
-                         const std::string& path);
-
-// NOT_FOUND if there is no such file. `roots` must outlive the result.
 absl::StatusOr<InputFile> FindFile(const std::string& path, const DataRoots& roots);
-
-// NOT_FOUND if `data`, which is from FindDataFiles, has no side file with that suffix.
-absl::StatusOr<InputFile> FindSideFile(const InputFile& data, std::string_view suffix,
-                                       bool is_compressed);
-
-// The given files in order, with each folder or pattern (`*`, `?`, `[]`) replaced by its data files
-// in bytewise order. A side file that comes with its data file, as from a shell, is left out.
-absl::StatusOr<std::vector<InputFile>> FindDataFiles(std::span<const std::string> paths,
-                                                     const DataRoots& roots);
-
-absl::Status EmptyDataFolder(const std::string& path);
-absl::Status FolderInDataFolder(const std::string& path);
-
-// Roots that allow just `paths`: the data files that they stand for, wherever links lead, and the
-// side files of those.
-std::vector<std::string> RootsFor(std::span<const std::string> paths);
 
 }  // namespace muster

@@ -8,7 +8,7 @@
 #include <absl/status/statusor.h>
 
 #include "common/atomic_file.h"
-#include "worker/data/s3/store.h"
+#include "worker/data/files/s3_store.h"
 
 namespace muster {
 

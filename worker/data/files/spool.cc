@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "common/status.h"
-#include "worker/data/files/input_file.h"
+#include "worker/data/files/read_exactly.h"
 
 namespace muster {
 namespace {

@@ -88,7 +88,7 @@ class NumberColumn final : public MemoryColumn {
                double* values) const override {
     const auto number = [&](int64_t i) { return first_[(rows[i] - first_row) * stride_]; };
     if (cells.keeps_numbers()) {  // Nearly all of a load's cells, so they get a loop of their own.
-      for (int64_t i = 0; i < rows.size(); ++i) values[i] = TypedCells::PlainValue(number(i));
+      for (int64_t i = 0; i < rows.size(); ++i) values[i] = PlainValue(number(i));
       return rows.size();
     }
     for (int64_t i = 0; i < rows.size(); ++i) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/status.h"
+#include "worker/data/formats/listed_file.h"
 #include "worker/data/memory/memory_table.h"
 
 namespace muster {
@@ -12,27 +13,6 @@ namespace {
 // A block of a row-major matrix stays in the cache while its columns are read one by one.
 constexpr int64_t kBlockValues = 1 << 16;
 constexpr int64_t kLeastBlockRows = 128;
-
-// Rows are counted from 0, as arrays count them.
-class ListedFile : public TableFile {
- public:
-  ListedFile(Header header, std::vector<Block> blocks)
-      : header_(std::move(header)), blocks_(std::move(blocks)) {}
-
-  const Header& header() const override { return header_; }
-  bool is_columnar() const override { return false; }
-  int64_t num_chunks() const override { return 0; }
-  absl::StatusOr<ChunkSummary> Scan(int64_t, Scratch&) const override { return ChunkSummary(); }
-  std::vector<Block> Blocks(std::span<const ChunkSummary>) const override { return blocks_; }
-
-  std::string NameRow(const Block& block, int64_t row) const override {
-    return absl::StrFormat("row %d", block.first_line + row - block.first_row);
-  }
-
- private:
-  Header header_;
-  std::vector<Block> blocks_;
-};
 
 class RemoteFile final : public ListedFile {
  public:
@@ -44,6 +24,7 @@ class RemoteFile final : public ListedFile {
   }
 };
 
+// Rows are counted from 0, as arrays count them.
 std::vector<Block> CutIntoBlocks(const MemoryTable& table) {
   std::vector<Block> blocks;
   for (int64_t row = 0; row < table.num_rows; row += blocks.back().num_rows) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/status.h"
-#include "worker/data/columns.h"
+#include "worker/data/formats/matching.h"
 
 namespace muster {
 namespace {

@@ -11,8 +11,8 @@
 #include <absl/status/statusor.h>
 
 #include "worker/data/dataset.h"
+#include "worker/data/formats/table_file.h"
 #include "worker/data/memory/column.h"
-#include "worker/data/table_file.h"
 
 namespace muster {
 

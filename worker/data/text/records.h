@@ -11,7 +11,7 @@
 
 #include <fast_float/fast_float.h>
 
-#include "worker/data/table_file.h"
+#include "worker/data/formats/table_file.h"
 
 namespace muster {
 

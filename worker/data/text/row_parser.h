@@ -7,7 +7,7 @@
 
 #include <absl/status/status.h>
 
-#include "worker/data/table_file.h"
+#include "worker/data/formats/table_file.h"
 #include "worker/data/text/layout.h"
 #include "worker/data/text/records.h"
 

@@ -32,7 +32,6 @@ class TextFile final : public TableFile {
       : file_(std::move(file)), layout_(std::move(layout)), chunk_bytes_(chunk_bytes) {}
 
   const Header& header() const override { return layout_.header; }
-  bool is_columnar() const override { return false; }
 
   int64_t num_chunks() const override {
     return (file_.size - layout_.data_offset + chunk_bytes_ - 1) / chunk_bytes_;

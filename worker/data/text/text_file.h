@@ -6,7 +6,7 @@
 #include <absl/status/statusor.h>
 
 #include "worker/data/files/input_file.h"
-#include "worker/data/table_file.h"
+#include "worker/data/formats/table_file.h"
 
 namespace muster {
 
