@@ -221,9 +221,10 @@ void Coordinator::ReportFailure(Member& member, const absl::Status& error) {
   if (!scheduler_.Runs(world) || gpu_fault) {
     return Interrupt(world, named, Scheduler::Setback::kFault);
   }
-  if (absl::IsResourceExhausted(error)) return scheduler_.RunOutOfMemory(world, named);
+  if (absl::IsResourceExhausted(error)) return scheduler_.RunOutOfMemory(member, named);
   // A fault in the input is the same on every rank, so naming one would mislead.
-  scheduler_.Fail(world, IsInputError(error) ? error : named);
+  if (IsInputError(error)) return scheduler_.Fail(world, error);
+  scheduler_.AvoidHostOf(member, named);
 }
 
 void Coordinator::CloseInquiry(World& world) {

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <utility>
 
+#include <absl/strings/str_join.h>
+
 #include "common/status.h"
 #include "proto/convert.h"
 
@@ -89,15 +91,18 @@ std::optional<std::string> Scheduler::TryToStart(Jobs::Entry& entry) {
   const int fewest = std::max(
       {resumes ? runs_.at(job.id()).fewest_workers : spec.workers(), spec.min_workers(), 1});
   WorkerPool& pool = PoolFor(resumes ? job.device() : spec.device(), fewest);
-  if (pool.connected() < fewest) {
-    return absl::StrFormat("workers: it needs %d, with %d on GPUs and %d on CPUs connected", fewest,
-                           gpus_.connected(), cpus_.connected());
+  const Hosts avoided = resumes ? runs_.at(job.id()).avoided : Hosts();
+  if (pool.connected(avoided) < fewest) {
+    return absl::StrFormat(
+        "workers: it needs %d, with %d on GPUs and %d on CPUs connected%s", fewest,
+        gpus_.connected(avoided), cpus_.connected(avoided),
+        avoided.empty() ? "" : " on hosts other than " + absl::StrJoin(avoided, ", "));
   }
 
   const bool was_promised = !promised_.try_emplace(&pool, kOtherJobs).second;
   int workers = spec.workers() > 0 ? spec.workers() : pool.connected();
   if (resumes) {
-    workers = std::clamp(pool.idle(), fewest, MostWorkers(job));
+    workers = std::clamp(pool.idle(avoided), fewest, MostWorkers(job));
     const Instant due = runs_.at(job.id()).replacements_due;
     const bool patient = workers < job.full_workers() && clock_() < due;
     if (patient) next_look_ = std::min(next_look_, due);
@@ -108,10 +113,10 @@ std::optional<std::string> Scheduler::TryToStart(Jobs::Entry& entry) {
     return worlds;
   }
   if (was_promised && !resumes) return promised_[&pool];
-  if (pool.idle() < workers) return kOtherJobs;
+  if (pool.idle(avoided) < workers) return kOtherJobs;
   if (!was_promised) promised_.erase(&pool);
 
-  const std::vector<Member*> members = pool.Reserve(workers);
+  const std::vector<Member*> members = pool.Reserve(workers, avoided);
   runs_[job.id()].survivors.clear();
   jobs_.Start(entry, workers, members.front()->process().device());
   worlds_.Start(WorldOfJob(job.id()), members, &job);
@@ -191,8 +196,8 @@ absl::StatusOr<Values> Scheduler::TakeCheckpoint(Member& worker, Jobs::Entry& en
 
 bool Scheduler::CanGrow(const v1::Job& job) {
   const WorkerPool& pool = PoolFor(job.device(), 1);
-  return job.workers() < MostWorkers(job) && pool.idle() > 0 && !promised_.contains(&pool) &&
-         job.stored_rounds() < job.progress().total_rounds();
+  return job.workers() < MostWorkers(job) && pool.idle(runs_.at(job.id()).avoided) > 0 &&
+         !promised_.contains(&pool) && job.stored_rounds() < job.progress().total_rounds();
 }
 
 void Scheduler::Recover(World& world, const absl::Status& cause, Setback setback) {
@@ -206,11 +211,26 @@ void Scheduler::Recover(World& world, const absl::Status& cause, Setback setback
                     run.first_cause.message(), run.losses + run.faults - 1));
 }
 
-void Scheduler::RunOutOfMemory(World& world, const absl::Status& cause) {
+void Scheduler::RunOutOfMemory(const Member& worker, const absl::Status& cause) {
+  World& world = *worker.world;
   const v1::Job& job = EntryOf(world).job;
-  if (job.workers() >= job.full_workers()) return Fail(world, cause);
+  if (job.workers() >= job.full_workers()) {
+    return worker.epoch->stored_rounds() > 0 ? AvoidHostOf(worker, cause) : Fail(world, cause);
+  }
   runs_.at(job.id()).fewest_workers = job.workers() + 1;
   Interrupt(world, cause);
+}
+
+void Scheduler::AvoidHostOf(const Member& worker, const absl::Status& cause) {
+  World& world = *worker.world;
+  const v1::Job& job = EntryOf(world).job;
+  Run& run = runs_.at(job.id());
+  run.avoided.insert(worker.process().host());
+  if (PoolOf(worker).connected(run.avoided) <
+      std::max({run.fewest_workers, job.spec().min_workers(), 1})) {
+    return Fail(world, cause);
+  }
+  Recover(world, cause, Setback::kFault);
 }
 
 void Scheduler::Interrupt(World& world, const absl::Status& loss) {

@@ -53,8 +53,12 @@ class Scheduler {
 
   // These end the job's world, if it has one. After Recover the job goes on in another, if it may.
   void Recover(World& world, const absl::Status& cause, Setback setback);
-  // A job that has shrunk waits for more workers. One that has not fails.
-  void RunOutOfMemory(World& world, const absl::Status& cause);
+  // A job that has shrunk waits for more workers. One that has not fails, unless an earlier epoch
+  // has shown that other workers have the memory.
+  void RunOutOfMemory(const Member& worker, const absl::Status& cause);
+  // For an error that may be the worker's own: the job goes on without that worker's host, or
+  // fails if too few workers are elsewhere.
+  void AvoidHostOf(const Member& worker, const absl::Status& cause);
   void Fail(World& world, const absl::Status& cause);
   void Cancel(Jobs::Entry& entry);
 
@@ -66,6 +70,8 @@ class Scheduler {
     std::vector<Incarnation> survivors;  // They may hold trees that are not stored.
     Instant replacements_due;
     int fewest_workers = 0;  // That have the memory for it, as far as is known.
+    // Not single workers: a host's share its files and libraries, and GPU workers are replaced.
+    Hosts avoided;
     // Since the last new tree:
     int losses = 0;
     int faults = 0;

@@ -7,6 +7,8 @@
 #include <absl/strings/str_replace.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include "worker/comm/relayed_error.h"
+
 namespace muster {
 namespace {
 
@@ -46,6 +48,12 @@ Results LoadOnRanks(int ranks, const DataSource& source, const LoadOptions& opti
       results[world.rank()] = LoadDataset(source, own, world);
     });
   });
+  // An error is its own on one rank at least. Less their marks, the others' must equal it.
+  EXPECT_FALSE(
+      std::ranges::all_of(results, IsRelayed, [](const auto& result) { return result.status(); }));
+  for (absl::StatusOr<Dataset>& result : results) {
+    if (!result.ok()) result = absl::Status(result.status().code(), result.status().message());
+  }
   return results;
 }
 

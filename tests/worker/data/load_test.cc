@@ -9,6 +9,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/worker/data/load_fixture.h"
+#include "worker/comm/relayed_error.h"
 #include "worker/data/bins/binner.h"
 #include "worker/data/bins/binning.h"
 #include "worker/data/cells/cells.h"
@@ -303,7 +304,9 @@ TEST_F(LoadTest, EndsOnEveryRankWhenOneIsInterrupted) {
   RunRanks(2, [&](Communicator& world) {
     LoadOptions options = options_;
     if (world.rank() == 1) options.interrupted = [] { return absl::CancelledError("stop"); };
-    EXPECT_EQ(LoadDataset(source_, options, world).status(), absl::CancelledError("stop"));
+    const absl::Status stop = absl::CancelledError("stop");
+    EXPECT_EQ(LoadDataset(source_, options, world).status(),
+              world.rank() == 1 ? stop : Relayed(stop));
   });
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "worker/comm/relayed_error.h"
+
 namespace muster {
 
 absl::StatusOr<std::vector<std::string>> Peers::Gather(const std::vector<std::string>& mine) const {
@@ -46,12 +48,13 @@ absl::StatusOr<std::vector<std::string>> Peers::Exchange(std::vector<std::string
 absl::Status Peers::FirstError(const absl::Status& mine, int64_t order) const {
   struct Report {
     int64_t order;
-    int64_t code;
+    int code;
+    int rank;
   };
   std::vector<Report> my_reports;
   std::vector<std::string> my_messages;
   if (!mine.ok()) {
-    my_reports.push_back({order, mine.raw_code()});
+    my_reports.push_back({order, mine.raw_code(), rank()});
     my_messages.emplace_back(mine.message());
   }
   const absl::StatusOr<std::vector<Report>> reports = Gather(std::move(my_reports));
@@ -59,7 +62,8 @@ absl::Status Peers::FirstError(const absl::Status& mine, int64_t order) const {
   if (reports->empty()) return absl::OkStatus();
   MUSTER_ASSIGN_OR_RETURN(const std::vector<std::string> messages, Gather(my_messages));
   const auto first = std::ranges::min_element(*reports, {}, &Report::order);
-  return {static_cast<absl::StatusCode>(first->code), messages[first - reports->begin()]};
+  if (first->rank == rank()) return mine;
+  return Relayed({static_cast<absl::StatusCode>(first->code), messages[first - reports->begin()]});
 }
 
 absl::Status Peers::CheckSame(const std::vector<std::string>& facts) const {
