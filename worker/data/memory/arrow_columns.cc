@@ -1,9 +1,14 @@
 #include "worker/data/memory/arrow_columns.h"
 
 #include <array>
+#include <deque>
+#include <string_view>
 
+#include <absl/cleanup/cleanup.h>
 #include <arrow/array.h>
+#include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
+#include <arrow/c/helpers.h>
 #include <arrow/chunked_array.h>
 #include <arrow/memory_pool.h>
 #include <arrow/util/float16.h>
@@ -143,10 +148,14 @@ SharedColumn ColumnOf(const SharedArray& array) {
   }
 }
 
+absl::Status Unreadable(std::string_view cause) {
+  return InvalidArgument("the Arrow data cannot be read: %s", cause);
+}
+
 template <typename T>
 absl::StatusOr<T> Checked(arrow::Result<T> result) {
   if (result.ok()) return *std::move(result);
-  return InvalidArgument("the Arrow data cannot be read: %s", result.status().message());
+  return Unreadable(result.status().message());
 }
 
 absl::StatusOr<ArrowColumns> ColumnsOf(const std::shared_ptr<arrow::ChunkedArray>& whole) {
@@ -170,15 +179,63 @@ absl::StatusOr<ArrowColumns> ColumnsOf(const std::shared_ptr<arrow::ChunkedArray
   return result;
 }
 
+// A view of a schema, in which Polars' own types are those of Arrow that have the same layout.
+class StandardSchema {
+ public:
+  explicit StandardSchema(const ArrowSchema& schema) { View(schema); }
+
+  absl::StatusOr<std::shared_ptr<arrow::DataType>> Import() && {
+    return Checked(arrow::ImportType(&nodes_.front()));
+  }
+
+ private:
+  ArrowSchema* View(const ArrowSchema& given) {
+    ArrowSchema& node = nodes_.emplace_back(given);
+    node.release = [](ArrowSchema* view) { view->release = nullptr; };
+    if (given.format == std::string_view("_pli128")) node.format = "d:38,0";
+    if (given.format == std::string_view("_plu128")) node.format = "w:16";
+    if (given.dictionary) node.dictionary = View(*given.dictionary);
+    std::vector<ArrowSchema*>& children = children_.emplace_back();
+    for (int64_t i = 0; i < given.n_children; ++i) children.push_back(View(*given.children[i]));
+    node.children = children.data();
+    return &node;
+  }
+
+  std::deque<ArrowSchema> nodes_;
+  std::deque<std::vector<ArrowSchema*>> children_;
+};
+
+absl::StatusOr<std::shared_ptr<arrow::DataType>> TakeType(ArrowSchema* schema) {
+  if (ArrowSchemaIsReleased(schema)) return Unreadable("it has been read already");
+  const absl::Cleanup release = [&] { ArrowSchemaRelease(schema); };
+  return StandardSchema(*schema).Import();
+}
+
 }  // namespace
 
 absl::StatusOr<ArrowColumns> ImportArrow(ArrowArrayStream* stream) {
-  MUSTER_ASSIGN_OR_RETURN(const auto whole, Checked(arrow::ImportChunkedArray(stream)));
-  return ColumnsOf(whole);
+  if (ArrowArrayStreamIsReleased(stream)) return Unreadable("it has been read already");
+  const absl::Cleanup release = [&] { ArrowArrayStreamRelease(stream); };
+  const auto failure = [&] {
+    const char* const cause = stream->get_last_error(stream);
+    return Unreadable(cause ? cause : "its source failed");
+  };
+  ArrowSchema schema;
+  if (stream->get_schema(stream, &schema) != 0) return failure();
+  MUSTER_ASSIGN_OR_RETURN(const auto type, TakeType(&schema));
+  for (arrow::ArrayVector chunks;;) {
+    ArrowArray chunk;
+    if (stream->get_next(stream, &chunk) != 0) return failure();
+    if (ArrowArrayIsReleased(&chunk))
+      return ColumnsOf(std::make_shared<arrow::ChunkedArray>(std::move(chunks), type));
+    MUSTER_ASSIGN_OR_RETURN(chunks.emplace_back(), Checked(arrow::ImportArray(&chunk, type)));
+  }
 }
 
 absl::StatusOr<ArrowColumns> ImportArrow(ArrowSchema* schema, ArrowArray* array) {
-  MUSTER_ASSIGN_OR_RETURN(const SharedArray whole, Checked(arrow::ImportArray(array, schema)));
+  const absl::Cleanup release = [&] { ArrowArrayRelease(array); };
+  MUSTER_ASSIGN_OR_RETURN(const auto type, TakeType(schema));
+  MUSTER_ASSIGN_OR_RETURN(const SharedArray whole, Checked(arrow::ImportArray(array, type)));
   return ColumnsOf(std::make_shared<arrow::ChunkedArray>(whole));
 }
 
