@@ -7,7 +7,8 @@
 #include "common/log.h"
 #include "common/status.h"
 #include "coordinator/worlds/stalls.h"
-#include "proto/convert.h"
+#include "proto/errors.h"
+#include "proto/status_words.h"
 
 namespace muster::coordinator {
 namespace {

@@ -11,13 +11,13 @@
 #include "common/log.h"
 #include "common/secrets.h"
 #include "common/status.h"
-#include "coordinator/access.h"
-#include "coordinator/certificates.h"
 #include "coordinator/coordinator.h"
 #include "coordinator/http/site.h"
 #include "coordinator/rpc/event_loop.h"
 #include "coordinator/rpc/service.h"
-#include "proto/convert.h"
+#include "coordinator/security/access.h"
+#include "coordinator/security/certificates.h"
+#include "proto/limits.h"
 #include "proto/rpc.h"
 
 namespace muster::coordinator {

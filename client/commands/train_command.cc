@@ -18,10 +18,10 @@
 #include "common/status.h"
 #include "coordinator/coordinator.h"
 #include "coordinator/server.h"
-#include "proto/convert.h"
 #include "proto/rpc.h"
+#include "proto/status_words.h"
 #include "worker/daemon/device.h"
-#include "worker/daemon/job_inputs.h"
+#include "worker/daemon/job/inputs.h"
 
 namespace muster {
 namespace {

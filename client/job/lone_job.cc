@@ -11,7 +11,7 @@
 #include "client/output/progress_display.h"
 #include "common/data_roots.h"
 #include "common/status.h"
-#include "worker/daemon/job_runner.h"
+#include "worker/daemon/job/runner.h"
 #include "worker/member/solo_session.h"
 
 namespace muster {

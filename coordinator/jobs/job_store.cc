@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "common/status.h"
-#include "proto/convert.h"
 #include "proto/state.pb.h"
+#include "proto/status_words.h"
 
 namespace muster::coordinator {
 namespace {
@@ -52,8 +52,9 @@ void JobStore::SaveHistory(int64_t position, const monitor::History& history) {
 absl::StatusOr<std::string> JobStore::SettleInputs(int64_t position, const v1::Inputs& inputs) {
   MUSTER_ASSIGN_OR_RETURN(std::optional<std::string> stored,
                           journal_.Get(Kind::kInputs, position, ""));
-  if (!stored)
+  if (!stored) {
     journal_.Put(Kind::kInputs, position, "", stored.emplace(inputs.SerializeAsString()));
+  }
   return *std::move(stored);
 }
 

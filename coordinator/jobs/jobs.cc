@@ -10,8 +10,10 @@
 #include "common/log.h"
 #include "common/object_path.h"
 #include "common/status.h"
-#include "proto/convert.h"
 #include "proto/curves.h"
+#include "proto/errors.h"
+#include "proto/limits.h"
+#include "proto/status_words.h"
 
 namespace muster::coordinator {
 namespace {
@@ -147,6 +149,7 @@ void Jobs::WarnWatchers(const std::string& waiting_for) {
 
 void Jobs::SetProgress(Entry& entry, const v1::Progress& progress) {
   AddPoints(progress.curves(), *entry.history.mutable_curves());
+  // A cleared field keeps its memory, and a copy does not.
   v1::Progress kept = progress;
   kept.clear_curves();
   *entry.job.mutable_progress() = kept;

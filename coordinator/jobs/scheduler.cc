@@ -7,7 +7,8 @@
 #include <absl/strings/str_join.h>
 
 #include "common/status.h"
-#include "proto/convert.h"
+#include "proto/limits.h"
+#include "proto/status_words.h"
 
 namespace muster::coordinator {
 namespace {

@@ -1,13 +1,13 @@
 #include "coordinator/state/database.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <filesystem>
 
 #include <sqlite3.h>
 
+#include "common/file_descriptor.h"
 #include "common/status.h"
 
 namespace muster::coordinator {
@@ -26,9 +26,8 @@ absl::StatusOr<std::string> CreateFileIn(const std::string& folder) {
   std::filesystem::create_directories(folder, error);
   if (error) return absl::ErrnoToStatus(error.value(), "cannot create the folder " + folder);
   std::string path = std::filesystem::absolute(folder) / "state.db";
-  const int file = open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-  if (file < 0 && errno != EEXIST) return absl::ErrnoToStatus(errno, "cannot create " + path);
-  if (file >= 0) close(file);
+  const FileDescriptor file(open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600));
+  if (!file.valid() && errno != EEXIST) return absl::ErrnoToStatus(errno, "cannot create " + path);
   return path;
 }
 

@@ -13,6 +13,8 @@ namespace {
 
 constexpr Duration kRetryPause = std::chrono::seconds(1);
 
+bool IsAboutJob(Kind kind) { return kind <= Kind::kModelChunk; }
+
 int64_t Checksum(Kind kind, uint64_t owner, std::string_view key, std::string_view value) {
   const std::string head = absl::StrFormat("%d %d %s", static_cast<int>(kind), owner, key);
   uLong sum = 0;
@@ -39,7 +41,7 @@ void Journal::Erase(Kind kind, uint64_t owner, std::optional<std::string> key) {
 }
 
 void Journal::Queue(Change change) {
-  if (durable_ || change.kind <= Kind::kModelChunk) open_.changes.push_back(std::move(change));
+  if (durable_ || IsAboutJob(change.kind)) open_.changes.push_back(std::move(change));
 }
 
 void Journal::Release() {
