@@ -21,6 +21,7 @@ muster_library(muster_data
     files/spool.cc
     formats/matching.cc
     load.cc
+    loader/category_check.cc
     loader/classes.cc
     loader/footprint.cc
     loader/initial_scores.cc

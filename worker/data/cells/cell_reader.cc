@@ -60,6 +60,8 @@ std::optional<double> CellReader::FromText(std::string_view text) {
   switch (column_.content) {
     case Content::kUntyped:
       return number && !IsBoolean(text) ? *number : words_.Add(text);
+    case Content::kVerbatim:
+      return words_.Add(text);
     case Content::kSpelling:
       return is_missing ? kMissing : AddWord(text, number.has_value());
     case Content::kClass:

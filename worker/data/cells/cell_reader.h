@@ -14,6 +14,7 @@ enum class Content {
   // Of features, which may be missing.
   kFeature,   // What the column's encoder takes; without one, any number.
   kUntyped,   // Numbers, and all else as words.
+  kVerbatim,  // Of text alone: words, even if they spell a missing value.
   kSpelling,  // Words, even if they spell numbers.
   // Never missing.
   kClass,  // Finite numbers, and all else as words.

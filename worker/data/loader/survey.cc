@@ -8,6 +8,7 @@
 #include <oneapi/tbb/parallel_for.h>
 
 #include "common/status.h"
+#include "worker/data/loader/category_check.h"
 #include "worker/data/loader/sampled_cells.h"
 #include "worker/data/table/sparse_reader.h"
 
@@ -88,6 +89,7 @@ class Surveyor {
   }
 
   absl::StatusOr<Survey> Run() && {
+    MUSTER_RETURN_IF_ERROR(CheckCategories());
     std::vector<int> features(positions_.size());
     std::iota(features.begin(), features.end(), 0);
     MUSTER_RETURN_IF_ERROR(PlanInPasses(features));
@@ -102,6 +104,16 @@ class Surveyor {
   }
 
  private:
+  // Only for the features whose types the survey settles, so an ignored column may hold anything.
+  absl::Status CheckCategories() const {
+    if (!table_.memory()) return absl::OkStatus();
+    std::vector<int> untyped;
+    for (size_t i = 0; i < positions_.size(); ++i) {
+      if (!requests_[i].is_spelt) untyped.push_back(positions_[i]);
+    }
+    return CheckCategoriesStayApart(*table_.memory(), untyped, peers_);
+  }
+
   absl::Status PlanInPasses(std::span<const int> features) {
     const int passes = features.empty() ? 0 : CountPasses(table_, features.size(), options_);
     for (int pass = 0; pass < passes; ++pass) {

@@ -6,8 +6,6 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include "common/status.h"
-
 namespace muster {
 namespace {
 
@@ -41,7 +39,6 @@ class Coded final : public MemoryColumn {
     TypedCells numbers({});
     std::vector<double> codes;
     absl::flat_hash_set<int64_t> seen;
-    int num_read_as_missing = 0;
     for (int64_t row = 0; row < size(); row += kBatchRows) {
       codes.resize(std::min(kBatchRows, size() - row));
       codes_->Read({row, std::ssize(codes)}, 0, numbers, codes.data());
@@ -49,15 +46,21 @@ class Coded final : public MemoryColumn {
         if (std::isnan(code) || code < 0) {
           used.has_nulls = true;
         } else if (seen.insert(static_cast<int64_t>(code)).second) {
-          const std::optional<double> value = LookUp(static_cast<int64_t>(code), used.spellings);
-          num_read_as_missing += value && !Vocabulary::IsWord(*value);
+          AddCategory(static_cast<int64_t>(code), used);
         }
       }
     }
-    used.num_read_as_missing = std::max(used.num_read_as_missing, num_read_as_missing);
   }
 
  private:
+  void AddCategory(int64_t code, UsedCategories& used) const {
+    const auto is_missing_to = [&](TypedCells& cells) {
+      const std::optional<double> value = LookUp(code, cells);
+      return value && !Vocabulary::IsWord(*value);
+    };
+    used.has_nulls |= is_missing_to(used.spellings) && is_missing_to(used.read_as_missing);
+  }
+
   std::optional<double> LookUp(int64_t code, TypedCells& cells) const {
     if (code < 0) return cells.Null();
     if (code >= dictionary_->size()) return cells.Refuse("the code is beyond the dictionary");
@@ -122,31 +125,6 @@ SharedColumn ChunkedColumn(std::vector<SharedColumn> chunks) {
     traits.size += chunk->size();
   }
   return std::make_shared<Chunked>(traits, std::move(chunks), std::move(starts));
-}
-
-absl::Status CheckCategoriesStayApart(const MemoryColumn& column) {
-  if (!column.traits().is_categorical) return absl::OkStatus();
-  UsedCategories used;
-  column.AddCategories(used);
-  if (used.num_read_as_missing + used.has_nulls > 1) {
-    return InvalidArgument(
-        "a category such as \"NA\", \"None\", \"null\" or \"\" is read as missing, and would merge "
-        "with the column's other missing cells; rename it, or make it a null");
-  }
-  absl::Status status;
-  absl::flat_hash_map<double, std::string_view> spellings;
-  for (const std::string_view word : used.spellings.words().words()) {
-    const std::optional<double> number = ParseCell(word);
-    // One word or long id has the whole column read as it is spelt.
-    if (!number || IsBoolean(word) || std::abs(*number) >= kExactBound) return absl::OkStatus();
-    const auto [first, is_new] = spellings.try_emplace(*number, word);
-    if (is_new || !status.ok()) continue;
-    status = InvalidArgument(
-        "the categories %s and %s are the same number, and would merge; rename them, as with a "
-        "letter in front",
-        Quoted(first->second), Quoted(word));
-  }
-  return status;
 }
 
 SharedColumn UnsupportedColumn(int64_t size, const std::string& type) {

@@ -8,8 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include <absl/status/status.h>
-
 #include "worker/data/cells/typed_cells.h"
 #include "worker/data/row_set.h"
 
@@ -18,8 +16,8 @@ namespace muster {
 // The categories that the cells of a column use.
 struct UsedCategories {
   TypedCells spellings{{.content = Content::kSpelling}};
+  TypedCells read_as_missing{{.content = Content::kVerbatim}};  // Such as "NA".
   bool has_nulls = false;
-  int num_read_as_missing = 0;  // The most in any one dictionary.
 };
 
 // Safe to read from several threads at once.
@@ -112,9 +110,6 @@ SharedColumn CodedColumn(SharedColumn codes, SharedColumn dictionary, bool is_ca
 
 // The cells of columns of one type, end to end.
 SharedColumn ChunkedColumn(std::vector<SharedColumn> chunks);
-
-// Refuses a column of a categorical type in which reading would make one value of two.
-absl::Status CheckCategoriesStayApart(const MemoryColumn& column);
 
 // An error to read, but harmless while nothing does.
 SharedColumn UnsupportedColumn(int64_t size, const std::string& type);

@@ -1,6 +1,5 @@
 // A MemoryTable as a TableFile.
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
 #include "common/status.h"
@@ -46,8 +45,7 @@ class MemoryFile final : public ListedFile {
   MemoryFile(const MemoryTable& table, std::string name)
       : ListedFile(table.MakeHeader(), CutIntoBlocks(table)),
         table_(table),
-        name_(std::move(name)),
-        category_checks_(table.columns.size()) {}
+        name_(std::move(name)) {}
 
   Fault Read(const Block& block, const RowSet& rows, std::span<const Column> columns,
              const Sinks& sinks, Scratch& scratch) const override {
@@ -57,11 +55,6 @@ class MemoryFile final : public ListedFile {
       const int position = columns[i].position;
       const bool is_inside = position < std::ssize(table_.columns);
       const MemoryColumn& column = is_inside ? *table_.columns[position] : *table_.label;
-      if (is_inside && columns[i].content == Content::kUntyped) {
-        if (const absl::Status& status = CheckCategories(position); !status.ok()) {
-          return {status, rows[0]};
-        }
-      }
       TypedCells cells(columns[i]);
       const int64_t count = column.Read(rows, FirstRow(block), cells, scratch.values.data());
       if (count == rows.size()) {
@@ -76,21 +69,6 @@ class MemoryFile final : public ListedFile {
   }
 
  private:
-  struct CategoryCheck {
-    std::once_flag once;
-    absl::Status status;
-  };
-
-  // Only for the columns whose types training settles, so an ignored one may hold anything.
-  const absl::Status& CheckCategories(int position) const {
-    CategoryCheck& check = category_checks_[position];
-    std::call_once(check.once, [&] {
-      check.status = Annotate(CheckCategoriesStayApart(*table_.columns[position]),
-                              name_ + ", " + header().Describe(position));
-    });
-    return check.status;
-  }
-
   // The number in the whole table of this one's first row.
   static int64_t FirstRow(const Block& block) { return block.first_row - block.first_line; }
 
@@ -123,7 +101,6 @@ class MemoryFile final : public ListedFile {
 
   const MemoryTable& table_;
   std::string name_;
-  mutable std::vector<CategoryCheck> category_checks_;
 };
 
 }  // namespace
