@@ -63,9 +63,10 @@ v1::Request Ready() {
 
 class JobsTest : public FakeCluster {
  protected:
-  void AddWorkers(int count, v1::DeviceKind device = v1::DEVICE_KIND_CPU) {
+  void AddWorkers(int count, v1::DeviceKind device = v1::DEVICE_KIND_CPU,
+                  const std::string& host = "host") {
     for (int i = 0; i < count; ++i) {
-      FakeMember& worker = NewMember("host", device);
+      FakeMember& worker = NewMember(host, device);
       worker.registration.mutable_worker();
       worker.Connect();
     }
@@ -214,6 +215,46 @@ TEST_F(JobsTest, AWorkersOwnFailureNamesIt) {
   EXPECT_EQ(Job().error().message(), "rank 1 (host host, pid 101): out of memory");
 }
 
+TEST_F(JobsTest, AJobKeepsItsTreesAndStaysOffAHostWithAnErrorOfItsOwn) {
+  AddWorkers(2, v1::DEVICE_KIND_CPU, "broken");
+  AddWorkers(1);
+  Submit("job", 3);
+  members_[0].Ask(Trees(0, 1, "a"));
+  members_[1].Ask(Failure(absl::UnknownError("Input/output error")));
+  Regroup();
+  EXPECT_EQ(Job().last_loss(), "rank 1 (host broken, pid 101): Input/output error");
+  EXPECT_EQ(members_[2].start.value().stored_rounds(), 1);
+
+  AddWorkers(1, v1::DEVICE_KIND_CPU, "broken");
+  members_[2].Ask(Trees(1, 1, "b"));
+  EXPECT_EQ(Job().workers(), 1);
+  Kill(members_[2]);
+  EXPECT_THAT(Job().waiting_for(), HasSubstr("0 on CPUs connected on hosts other than broken"));
+  Submit("other", 3);
+  EXPECT_EQ(State("other"), "running");
+}
+
+TEST_F(JobsTest, AnErrorThatEveryHostHasSoonFailsTheJob) {
+  for (int i = 0; i < 10; ++i) AddWorkers(1, v1::DEVICE_KIND_CPU, std::to_string(i));
+  Submit("job", 10);
+  for (int i = 0; i < Scheduler::kMaxFaults; ++i) {
+    EXPECT_EQ(Job().workers(), 10 - i);
+    members_[i].Ask(Failure(absl::FailedPreconditionError("cannot load NCCL")));
+    Regroup();
+  }
+  EXPECT_THAT(Job().error().message(), HasSubstr("rank 0 (host 0, pid 100): cannot load NCCL"));
+}
+
+TEST_F(JobsTest, AJobFailsAtOnceIfTooFewWorkersAreOnOtherHosts) {
+  AddWorkers(1, v1::DEVICE_KIND_CPU, "broken");
+  AddWorkers(1);
+  v1::SubmitJobRequest request = JobRequest("job", 2);
+  request.mutable_spec()->set_min_workers(2);
+  ASSERT_TRUE(coordinator_->SubmitJob(request).ok());
+  members_[0].Ask(Failure(absl::UnknownError("Input/output error")));
+  EXPECT_EQ(Job().error().message(), "rank 0 (host broken, pid 100): Input/output error");
+}
+
 TEST_F(JobsTest, ABrokenStreamIsNoProofOfDeathUntilAPeerComplains) {
   StartJobOn(2);
   members_[1].Disconnect();
@@ -295,6 +336,18 @@ TEST_F(JobsTest, AShrunkenJobThatRunsOutOfMemoryWaitsWithItsTrees) {
   AddWorkers(1);
   EXPECT_EQ(Job().workers(), 2);
   EXPECT_EQ(Job().stored_rounds(), 1);
+}
+
+TEST_F(JobsTest, ANewcomerWithTooLittleMemoryCostsNoTrees) {
+  AddWorkers(1);
+  Submit("job", 0);
+  AddWorkers(1, v1::DEVICE_KIND_CPU, "small");
+  members_[0].Ask(Trees(0, 1, "a"));
+  Regroup();
+  members_[1].Ask(Failure(absl::ResourceExhaustedError("out of memory")));
+  Regroup();
+  EXPECT_EQ(Job().workers(), 1);
+  EXPECT_EQ(members_[0].start.value().stored_rounds(), 1);
 }
 
 TEST_F(JobsTest, AJobWithoutASizeTakesInWorkersThatArrive) {
