@@ -1,8 +1,6 @@
 // `status`, `health` and `job`.
 #pragma once
 
-#include <string>
-
 #include <CLI/CLI.hpp>
 
 #include "client/cli/options.h"
@@ -10,15 +8,13 @@
 
 namespace muster {
 
-inline void AddOutputOption(CLI::App& app, std::string& output) {
-  app.add_option("-o,--output", output, "Where to write the model")->type_name("FILE")->required();
-}
-
 inline void AddClientCommands(CLI::App& muster, Action& action) {
   const auto add = ClientCommandAdder(action);
   const Command status =
       add(muster, "status", "Show a cluster's workers, worlds and jobs", RunStatus);
-  add(muster, "health", "Succeed if the coordinator is serving; needs no token", RunHealth);
+  const Command health =
+      add(muster, "health", "Succeed if the coordinator is serving; needs no token", RunHealth);
+  health.app.get_option("--token-file")->group("");  // Hidden, but harmless among shared options.
   CLI::App& job = *muster.add_subcommand("job", "Manage a cluster's jobs")->require_subcommand(1);
   const Command list = add(job, "list", "List the jobs", RunJobList);
   const Command watch = add(job, "watch", "Follow a job to its end", RunJobWatch);
@@ -31,7 +27,9 @@ inline void AddClientCommands(CLI::App& muster, Action& action) {
   for (const auto& [app, arguments] : {status, list, watch}) {
     app.add_flag("--json", arguments.json, "Print JSON");
   }
-  AddOutputOption(fetch.app, fetch.arguments.output);
+  fetch.app.add_option("-o,--output", fetch.arguments.output, "Where to write the model")
+      ->type_name("FILE")
+      ->required();
 }
 
 }  // namespace muster

@@ -3,7 +3,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include "client/cli/log_options.h"
 #include "client/cli/options.h"
 #include "client/commands/coordinator_command.h"
 #include "client/commands/credentials_command.h"

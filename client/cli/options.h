@@ -11,7 +11,8 @@
 #include <CLI/CLI.hpp>
 
 #include "client/cluster/contact.h"
-#include "proto/convert.h"
+#include "client/cluster/location.h"
+#include "proto/limits.h"
 #include "proto/rpc.h"
 
 namespace muster {
@@ -77,6 +78,26 @@ inline void AddCoordinatorOption(CLI::App& app, Contact& contact,
   AddFile(app, "--tls-key", "MUSTER_TLS_KEY", credentials.tls_key, "That certificate's key");
   AddInsecureFlag(app, credentials.insecure,
                   "Without TLS, trust the network and the port's holder");
+}
+
+inline void AddLocationOptions(CLI::App& app, Location& location) {
+  app.add_option("--zone", location.zone, "Ranks are ordered by zone, then rack, then host")
+      ->envname("MUSTER_ZONE");
+  app.add_option("--rack", location.rack, "See --zone")->envname("MUSTER_RACK");
+  app.add_option("--host", location.host, "The node's name; default: this machine's")
+      ->type_name("NAME")
+      ->envname("MUSTER_HOST");
+  app.add_option("--bind", location.bind,
+                 "This host's address for the others; default: toward the coordinator")
+      ->type_name("IP")
+      ->envname("MUSTER_BIND");
+}
+
+inline void AddLogFormatOption(CLI::App& app, std::string& format) {
+  app.add_option("--log-format", format, "json writes an object on each line")
+      ->check(CLI::IsMember({"text", "json"}))
+      ->capture_default_str()
+      ->envname("MUSTER_LOG_FORMAT");
 }
 
 inline CLI::Option* AddThreadsOption(CLI::App& app, int& threads, const char* description) {

@@ -68,15 +68,7 @@ inline void AddRun(CLI::App& muster, Action& action, std::vector<std::string> co
           "Python modules to import ahead of each start, such as torch._dynamo");
   app.add_flag("--no-prefix", arguments.no_prefix,
                "Let the processes write straight to the output");
-  app.add_option("--zone", arguments.zone, "Nodes are ordered by zone, then rack, then host")
-      ->envname("MUSTER_ZONE");
-  app.add_option("--rack", arguments.rack, "See --zone")->envname("MUSTER_RACK");
-  app.add_option("--host", arguments.host, "See --zone; default: this machine's name")
-      ->envname("MUSTER_HOST");
-  app.add_option("--bind", arguments.bind,
-                 "This host's address for other nodes; default: toward the coordinator")
-      ->type_name("IP")
-      ->envname("MUSTER_BIND");
+  AddLocationOptions(app, arguments.location);
   AddCoordinatorOption(app, arguments.coordinator,
                        "Default: one of its own for a single node, else 127.0.0.1:7420");
 }

@@ -5,6 +5,7 @@
 
 #include "client/cli/options.h"
 #include "client/commands/train_command.h"
+#include "proto/limits.h"
 
 namespace muster {
 

@@ -3,7 +3,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include "client/cli/log_options.h"
 #include "client/cli/options.h"
 #include "client/commands/worker_command.h"
 #include "client/workers/worker_process.h"
@@ -15,16 +14,7 @@ inline void AddWorkerOptions(CLI::App& app, WorkerArguments& arguments) {
   AddDeviceOption(app, arguments.device)->envname("MUSTER_DEVICE");
   AddThreadsOption(app, arguments.threads, "Threads for each worker; default: a share of the cores")
       ->envname("MUSTER_THREADS");
-  app.add_option("--zone", arguments.zone, "Ranks are ordered by zone, then rack, then host")
-      ->envname("MUSTER_ZONE");
-  app.add_option("--rack", arguments.rack, "See --zone")->envname("MUSTER_RACK");
-  app.add_option("--host", arguments.host, "The node's name; default: this machine's")
-      ->type_name("NAME")
-      ->envname("MUSTER_HOST");
-  app.add_option("--bind", arguments.bind,
-                 "This host's address for other workers; default: toward the coordinator")
-      ->type_name("IP")
-      ->envname("MUSTER_BIND");
+  AddLocationOptions(app, arguments.location);
   AddNcclOption(app, arguments.nccl_library);
   AddLogFormatOption(app, arguments.log_format);
   AddRepeated(app, "--data-root", arguments.data_roots, "Jobs read only here; default: this folder")

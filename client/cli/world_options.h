@@ -4,15 +4,16 @@
 #include <CLI/CLI.hpp>
 
 #include "client/cli/options.h"
+#include "client/commands/group_commands.h"
 #include "client/commands/mesh_command.h"
 #include "client/commands/world_commands.h"
+#include "proto/limits.h"
 
 namespace muster {
 
 inline void AddMesh(CLI::App& muster, Action& action) {
-  auto [app, arguments] = AddCommand<MeshOptions>(
-      muster, "mesh", "Show the groups of a device matrix",
-      [](const MeshOptions& options) { return RunMesh(options); }, action);
+  auto [app, arguments] =
+      AddCommand(muster, "mesh", "Show the groups of a device matrix", RunMesh, action);
   app.add_option("SHAPE", arguments.shape, "Such as 2x4 or dp=2,tp=4")->required();
   app.add_option("--rank", arguments.rank, "Show only this rank's group");
   AddOptional(app, "--devices", arguments.devices, "The ranks in the matrix; default: 0,1,2,...");

@@ -1,4 +1,5 @@
-// `muster group`.
+#include "client/commands/group_commands.h"
+
 #include <charconv>
 #include <iostream>
 #include <string>
@@ -10,13 +11,13 @@
 #include <absl/strings/str_split.h>
 
 #include "client/cluster/cluster_client.h"
-#include "client/commands/world_commands.h"
 #include "client/output/json_output.h"
 #include "client/output/table.h"
 #include "common/printable.h"
 #include "common/status.h"
 #include "proto/collective.h"
-#include "proto/convert.h"
+#include "proto/groups.h"
+#include "proto/limits.h"
 
 namespace muster {
 namespace {

@@ -8,7 +8,7 @@
 #include "common/atomic_file.h"
 #include "common/printable.h"
 #include "common/status.h"
-#include "worker/daemon/model_file.h"
+#include "worker/daemon/job/model_file.h"
 #include "worker/tree/model/importance.h"
 
 namespace muster {
@@ -39,12 +39,12 @@ std::string AsJson(const std::vector<FeatureImportance>& importances, const Tabl
 
 }  // namespace
 
-absl::Status RunImportance(const ImportanceOptions& options) {
-  MUSTER_ASSIGN_OR_RETURN(const Model model, ReadModel(options.model, DataRoots::Anywhere()));
+absl::Status RunImportance(const ImportanceArguments& arguments) {
+  MUSTER_ASSIGN_OR_RETURN(const Model model, ReadModel(arguments.model, DataRoots::Anywhere()));
   std::vector<FeatureImportance> importances = Importances(model);
   std::ranges::stable_sort(importances, std::greater(), &FeatureImportance::gain);
   return WriteFileAtomically("/dev/stdout",
-                             (options.json ? AsJson : AsTable)(importances, model.schema));
+                             (arguments.json ? AsJson : AsTable)(importances, model.schema));
 }
 
 }  // namespace muster

@@ -7,12 +7,12 @@
 
 namespace muster {
 
-struct ImportanceOptions {
+struct ImportanceArguments {
   std::string model;
   bool json = false;
 };
 
 // Prints each feature's number of splits and their gain, from the highest gain down.
-absl::Status RunImportance(const ImportanceOptions& options);
+absl::Status RunImportance(const ImportanceArguments& arguments);
 
 }  // namespace muster

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iostream>
 #include <utility>
 #include <vector>
 
@@ -40,22 +41,23 @@ absl::StatusOr<std::vector<Integer>> ParseIntegers(std::string_view option,
   return values;
 }
 
-absl::StatusOr<DeviceMatrix> MakeMesh(const MeshOptions& options) {
-  MUSTER_ASSIGN_OR_RETURN(MeshShape shape, ParseMeshShape(options.shape));
-  if (!options.devices) return DeviceMatrix::Create(std::move(shape));
+absl::StatusOr<DeviceMatrix> MakeMesh(const MeshArguments& arguments) {
+  MUSTER_ASSIGN_OR_RETURN(MeshShape shape, ParseMeshShape(arguments.shape));
+  if (!arguments.devices) return DeviceMatrix::Create(std::move(shape));
   MUSTER_ASSIGN_OR_RETURN(std::vector<int> devices,
-                          ParseIntegers<int>("--devices", SplitList(*options.devices)));
+                          ParseIntegers<int>("--devices", SplitList(*arguments.devices)));
   return DeviceMatrix::ForDevices(std::move(shape), std::move(devices));
 }
 
 // The axes that vary within a group, from --along or --tensor-map.
-absl::StatusOr<std::vector<int>> GroupAxes(const DeviceMatrix& mesh, const MeshOptions& options) {
-  if (options.tensor_map) {
-    MUSTER_ASSIGN_OR_RETURN(const TensorMap map, TensorMap::Parse(*options.tensor_map, mesh));
+absl::StatusOr<std::vector<int>> GroupAxes(const DeviceMatrix& mesh,
+                                           const MeshArguments& arguments) {
+  if (arguments.tensor_map) {
+    MUSTER_ASSIGN_OR_RETURN(const TensorMap map, TensorMap::Parse(*arguments.tensor_map, mesh));
     return mesh.ReplicaAxes(map.Flatten());
   }
   std::vector<int> axes;
-  for (const std::string& axis : SplitList(*options.along)) {
+  for (const std::string& axis : SplitList(*arguments.along)) {
     MUSTER_ASSIGN_OR_RETURN(axes.emplace_back(), mesh.FindAxis(axis));
   }
   return axes;
@@ -119,61 +121,61 @@ absl::StatusOr<std::string> DrawGroups(const DeviceMatrix& mesh, const std::vect
 }
 
 absl::StatusOr<std::string> ShowGroups(const DeviceMatrix& mesh, const std::vector<int>& axes,
-                                       const MeshOptions& options) {
-  if (options.rank) {
-    MUSTER_ASSIGN_OR_RETURN(const std::vector<int> group, mesh.GroupAlong(*options.rank, axes));
-    return FormatGroup(group, options.json);
+                                       const MeshArguments& arguments) {
+  if (arguments.rank) {
+    MUSTER_ASSIGN_OR_RETURN(const std::vector<int> group, mesh.GroupAlong(*arguments.rank, axes));
+    return FormatGroup(group, arguments.json);
   }
-  if (!options.json) return DrawGroups(mesh, axes);
+  if (!arguments.json) return DrawGroups(mesh, axes);
   MUSTER_ASSIGN_OR_RETURN(const Groups groups, mesh.AllGroupsAlong(axes));
   return JsonGroups(groups);
 }
 
-absl::StatusOr<std::string> ShowEachAxis(const DeviceMatrix& mesh, const MeshOptions& options) {
+absl::StatusOr<std::string> ShowEachAxis(const DeviceMatrix& mesh, const MeshArguments& arguments) {
   std::vector<std::string> parts;
   for (int axis = 0; axis < mesh.axis_count(); ++axis) {
-    MUSTER_ASSIGN_OR_RETURN(const std::string part, ShowGroups(mesh, {axis}, options));
-    const bool labelled = options.rank && !options.json;
+    MUSTER_ASSIGN_OR_RETURN(const std::string part, ShowGroups(mesh, {axis}, arguments));
+    const bool labelled = arguments.rank && !arguments.json;
     parts.push_back(labelled ? absl::StrCat(AxisLabel(mesh, axis), ": ", part) : part);
   }
-  return options.json ? JsonList(parts) : absl::StrJoin(parts, options.rank ? "\n" : "\n\n");
+  return arguments.json ? JsonList(parts) : absl::StrJoin(parts, arguments.rank ? "\n" : "\n\n");
 }
 
-absl::StatusOr<std::string> ShowSlices(const DeviceMatrix& mesh, const MeshOptions& options) {
-  if (!options.tensor_map) return InvalidArgument("--tensor needs --tensor-map");
-  MUSTER_ASSIGN_OR_RETURN(const TensorMap map, TensorMap::Parse(*options.tensor_map, mesh));
+absl::StatusOr<std::string> ShowSlices(const DeviceMatrix& mesh, const MeshArguments& arguments) {
+  if (!arguments.tensor_map) return InvalidArgument("--tensor needs --tensor-map");
+  MUSTER_ASSIGN_OR_RETURN(const TensorMap map, TensorMap::Parse(*arguments.tensor_map, mesh));
   MUSTER_ASSIGN_OR_RETURN(const std::vector<int64_t> tensor,
-                          ParseIntegers<int64_t>("--tensor", SplitList(*options.tensor, ",x")));
+                          ParseIntegers<int64_t>("--tensor", SplitList(*arguments.tensor, ",x")));
   std::vector<std::string> slices;
-  for (const int rank : options.rank ? std::vector{*options.rank} : mesh.devices()) {
+  for (const int rank : arguments.rank ? std::vector{*arguments.rank} : mesh.devices()) {
     MUSTER_ASSIGN_OR_RETURN(const std::vector<IndexRange> slice, map.Slice(mesh, rank, tensor));
     std::vector<std::string> ranges(slice.size());
     std::ranges::transform(slice, ranges.begin(), [&](const IndexRange& range) {
-      return options.json ? absl::StrFormat("[%d, %d]", range.begin, range.end)
-                          : absl::StrFormat("%d:%d", range.begin, range.end);
+      return arguments.json ? absl::StrFormat("[%d, %d]", range.begin, range.end)
+                            : absl::StrFormat("%d:%d", range.begin, range.end);
     });
-    const bool labelled = !options.rank && !options.json;
+    const bool labelled = !arguments.rank && !arguments.json;
     slices.push_back((labelled ? absl::StrCat("rank ", rank, ": ") : "") + JsonList(ranges));
   }
-  return options.json && !options.rank ? JsonList(slices) : absl::StrJoin(slices, "\n");
+  return arguments.json && !arguments.rank ? JsonList(slices) : absl::StrJoin(slices, "\n");
 }
 
-absl::StatusOr<std::string> Show(const MeshOptions& options) {
-  if (options.along && options.tensor_map) {
+absl::StatusOr<std::string> Show(const MeshArguments& arguments) {
+  if (arguments.along && arguments.tensor_map) {
     return InvalidArgument("give --along or --tensor-map, not both");
   }
-  MUSTER_ASSIGN_OR_RETURN(const DeviceMatrix mesh, MakeMesh(options));
-  if (options.tensor) return ShowSlices(mesh, options);
-  if (!options.along && !options.tensor_map) return ShowEachAxis(mesh, options);
-  MUSTER_ASSIGN_OR_RETURN(const std::vector<int> axes, GroupAxes(mesh, options));
-  return ShowGroups(mesh, axes, options);
+  MUSTER_ASSIGN_OR_RETURN(const DeviceMatrix mesh, MakeMesh(arguments));
+  if (arguments.tensor) return ShowSlices(mesh, arguments);
+  if (!arguments.along && !arguments.tensor_map) return ShowEachAxis(mesh, arguments);
+  MUSTER_ASSIGN_OR_RETURN(const std::vector<int> axes, GroupAxes(mesh, arguments));
+  return ShowGroups(mesh, axes, arguments);
 }
 
 }  // namespace
 
-absl::Status RunMesh(const MeshOptions& options, std::ostream& out) {
-  MUSTER_ASSIGN_OR_RETURN(const std::string text, Show(options));
-  out << text << '\n';
+absl::Status RunMesh(const MeshArguments& arguments) {
+  MUSTER_ASSIGN_OR_RETURN(const std::string text, Show(arguments));
+  std::cout << text << '\n';
   return absl::OkStatus();
 }
 

@@ -1,7 +1,6 @@
 // `muster mesh`: the groups of a device matrix.
 #pragma once
 
-#include <iostream>
 #include <optional>
 #include <string>
 
@@ -10,7 +9,7 @@
 namespace muster {
 
 // The command's arguments, as typed. Lists are comma-separated, and may be empty.
-struct MeshOptions {
+struct MeshArguments {
   std::string shape;                      // `2x4` or `dp=2,tp=4`
   std::optional<int> rank;                // without it, every group is shown
   std::optional<std::string> devices;     // without it, 0, 1, 2, ...
@@ -21,6 +20,6 @@ struct MeshOptions {
 };
 
 // Every error is INVALID_ARGUMENT: a wrong call.
-absl::Status RunMesh(const MeshOptions& options, std::ostream& out = std::cout);
+absl::Status RunMesh(const MeshArguments& arguments);
 
 }  // namespace muster

@@ -9,7 +9,7 @@
 #include "client/output/csv_output.h"
 #include "common/container_limits.h"
 #include "common/status.h"
-#include "worker/daemon/model_file.h"
+#include "worker/daemon/job/model_file.h"
 #include "worker/data/feature_reader.h"
 #include "worker/data/files/output_file.h"
 #include "worker/tree/model/explainer.h"
@@ -54,11 +54,11 @@ absl::StatusOr<Results> Contributions(const Model& model) {
   return results;
 }
 
-absl::Status CheckOutputIsNoInput(const PredictOptions& options, const FeatureReader& reader) {
+absl::Status CheckOutputIsNoInput(const PredictArguments& arguments, const FeatureReader& reader) {
   std::vector<std::string> inputs = reader.files();
-  inputs.push_back(options.model);
+  inputs.push_back(arguments.model);
   for (const std::string& input : inputs) {
-    if (WouldOverwrite(options.output, input)) {
+    if (WouldOverwrite(arguments.output, input)) {
       return InvalidArgument("--output would overwrite the input %s", input);
     }
   }
@@ -104,15 +104,15 @@ absl::Status WriteResults(FeatureReader& reader, const Results& results, OutputF
   return absl::OkStatus();
 }
 
-absl::Status Predict(const PredictOptions& options) {
-  const std::string path = options.output.empty() ? "/dev/stdout" : options.output;
+absl::Status Predict(const PredictArguments& arguments) {
+  const std::string path = arguments.output.empty() ? "/dev/stdout" : arguments.output;
   MUSTER_RETURN_IF_ERROR(OutputFile::Check(path));
-  MUSTER_ASSIGN_OR_RETURN(const Model model, ReadModel(options.model, DataRoots::Anywhere()));
+  MUSTER_ASSIGN_OR_RETURN(const Model model, ReadModel(arguments.model, DataRoots::Anywhere()));
   const absl::StatusOr<Results> results =
-      options.contributions ? Contributions(model) : Scores(model, options.raw);
-  MUSTER_RETURN_IF_ERROR(Annotate(results.status(), options.model));
-  MUSTER_ASSIGN_OR_RETURN(FeatureReader reader, FeatureReader::Open(options.data, model.schema));
-  MUSTER_RETURN_IF_ERROR(CheckOutputIsNoInput(options, reader));
+      arguments.contributions ? Contributions(model) : Scores(model, arguments.raw);
+  MUSTER_RETURN_IF_ERROR(Annotate(results.status(), arguments.model));
+  MUSTER_ASSIGN_OR_RETURN(FeatureReader reader, FeatureReader::Open(arguments.data, model.schema));
+  MUSTER_RETURN_IF_ERROR(CheckOutputIsNoInput(arguments, reader));
   MUSTER_ASSIGN_OR_RETURN(OutputFile output, OutputFile::Create(path));
   MUSTER_RETURN_IF_ERROR(WriteResults(reader, *results, output));
   return output.Commit();
@@ -120,9 +120,9 @@ absl::Status Predict(const PredictOptions& options) {
 
 }  // namespace
 
-absl::Status RunPredict(const PredictOptions& options) {
-  tbb::task_arena arena(options.threads > 0 ? options.threads : UsableCores());
-  return arena.execute([&] { return Predict(options); });
+absl::Status RunPredict(const PredictArguments& arguments) {
+  tbb::task_arena arena(arguments.threads > 0 ? arguments.threads : UsableCores());
+  return arena.execute([&] { return Predict(arguments); });
 }
 
 }  // namespace muster

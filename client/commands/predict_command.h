@@ -8,7 +8,7 @@
 
 namespace muster {
 
-struct PredictOptions {
+struct PredictArguments {
   std::string model;
   std::vector<std::string> data;  // Files and folders, read in this order.
   std::string output;             // Empty for standard output.
@@ -19,6 +19,6 @@ struct PredictOptions {
 };
 
 // Writes a CSV with a header and a line per row. An output file appears only if all goes well.
-absl::Status RunPredict(const PredictOptions& options);
+absl::Status RunPredict(const PredictArguments& arguments);
 
 }  // namespace muster

@@ -6,7 +6,6 @@
 
 #include "client/commands/stop_request.h"
 #include "client/workers/worker_process.h"
-#include "common/address.h"
 #include "common/log.h"
 #include "common/object_path.h"
 #include "common/status.h"
@@ -39,9 +38,7 @@ absl::StatusOr<WorkerArguments> SettleDataRoots(WorkerArguments arguments) {
 absl::Status RunWorker(const WorkerArguments& typed) {
   MUSTER_ASSIGN_OR_RETURN(const WorkerArguments arguments, SettleDataRoots(typed));
   MUSTER_ASSIGN_OR_RETURN(const DeviceChoice device, ParseDeviceChoice(arguments.device));
-  if (!arguments.bind.empty()) {
-    MUSTER_RETURN_IF_ERROR(Annotate(CheckLocalHost(arguments.bind), "--bind"));
-  }
+  MUSTER_RETURN_IF_ERROR(arguments.location.Check());
   MUSTER_ASSIGN_OR_RETURN(const std::vector<int> gpus, FindGpus(device));
   MUSTER_ASSIGN_OR_RETURN(Supervisor::Options options,
                           PlanWorkerProcesses(arguments, gpus, gpus.empty() ? 1 : 0, false));

@@ -1,4 +1,3 @@
-// `muster world` and `muster check`.
 #include "client/commands/world_commands.h"
 
 #include <algorithm>
@@ -7,13 +6,13 @@
 #include <absl/strings/str_join.h>
 
 #include "client/cluster/cluster_client.h"
+#include "client/cluster/device_kind.h"
 #include "client/output/json_output.h"
 #include "client/output/table.h"
 #include "common/printable.h"
 #include "common/status.h"
 #include "proto/collective.h"
-#include "proto/convert.h"
-#include "worker/daemon/device.h"
+#include "proto/status_words.h"
 
 namespace muster {
 namespace {
@@ -23,11 +22,10 @@ using Finding = v1::CheckReport::Finding;
 template <typename Request>
 absl::StatusOr<Request> AskForWorkers(const WorldArguments& arguments) {
   MUSTER_ASSIGN_OR_RETURN(const DeviceChoice device, ParseDeviceChoice(arguments.device));
-  if (device.index) return InvalidArgument("a client cannot choose its GPUs: use --device cuda");
+  MUSTER_ASSIGN_OR_RETURN(const v1::DeviceKind kind, DeviceKindOf(device));
   Request request;
   request.set_mesh(Printable(arguments.mesh));
-  if (device.kind == DeviceChoice::Kind::kCpu) request.set_device(v1::DEVICE_KIND_CPU);
-  if (device.kind == DeviceChoice::Kind::kCuda) request.set_device(v1::DEVICE_KIND_CUDA);
+  request.set_device(kind);
   return request;
 }
 

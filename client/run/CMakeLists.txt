@@ -1,10 +1,12 @@
 muster_library(muster_run
   SOURCES
+    epoch_calls.cc
     keeper.cc
     node.cc
     output_relay.cc
     ports.cc
     preload.cc
+    process_starter.cc
     rank_processes.cc
     roll_call.cc
     run_command.cc

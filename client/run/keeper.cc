@@ -19,7 +19,7 @@
 
 #include "common/file_descriptor.h"
 #include "common/printable.h"
-#include "worker/daemon/process.h"
+#include "common/process.h"
 
 namespace muster::run {
 namespace {

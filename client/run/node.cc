@@ -7,11 +7,9 @@
 
 #include "client/run/keeper.h"
 #include "client/run/output_relay.h"
-#include "client/run/variables.h"
 #include "common/log.h"
 #include "common/status.h"
-#include "proto/convert.h"
-#include "worker/member/group_rendezvous.h"
+#include "proto/diagnosis.h"
 #include "worker/member/join.h"
 
 namespace muster::run {
@@ -27,7 +25,6 @@ constexpr seconds kSpareDelay(2);
 // Whoever kills a process may be about to kill its launcher too, and then it is a lost node.
 constexpr milliseconds kSweepTime(200);
 constexpr absl::Duration kLookInterval = absl::Seconds(1);
-constexpr absl::Duration kFarewellTime = absl::Seconds(1);
 
 // The codes with which an epoch ends when another may follow.
 constexpr absl::StatusCode kProcessFailed = absl::StatusCode::kAborted;
@@ -47,6 +44,7 @@ v1::Registration RoleOf(const NodeOptions& options) {
   role.mutable_join()->set_size(options.max_nodes);
   role.mutable_join()->set_min_size(options.min_nodes);
   role.mutable_join()->set_is_node(true);
+  role.mutable_join()->set_command_hash(options.command_hash);
   return role;
 }
 
@@ -57,22 +55,16 @@ absl::Status EndUnused(const NodeOptions& options) {
       options.world);
   if (!options.world_is_named) {
     return Error(absl::StatusCode::kFailedPrecondition,
-                 "%s, and may have been another program's: give each run its own --world", news);
+                 "%s, and may have been another run's: give each run its own --world", news);
   }
   Log("%s", news);
   return absl::OkStatus();
 }
 
-v1::Request FailureRequest(const absl::Status& failure) {
-  v1::Request request;
-  *request.mutable_failure() = ToProto(failure);
-  return request;
-}
-
 }  // namespace
 
 absl::Status Node::Run() {
-  MUSTER_RETURN_IF_ERROR(Fatal(PrepareNextProcesses()));
+  MUSTER_RETURN_IF_ERROR(Fatal(starter_.FillReserve()));
   absl::Status end = Attend();
   while (absl::IsNotFound(end) && StopRequest().ok()) {
     Log("joining anew, as %s", end.message());
@@ -86,11 +78,10 @@ absl::Status Node::Run() {
   if (absl::IsOutOfRange(end)) end = attempt_.id() == 0 ? EndUnused(options_) : absl::OkStatus();
   if (!end.ok() && !StopRequest().ok()) end = StopRequest();
   absl::Status stopped = StopProcesses();
-  if (!end.ok() && epoch_ && !finished_) Depart(end);
-  if (next_processes_) {
-    next_processes_->BeginStop(SIGKILL, Duration::zero());
-    stopped.Update(next_processes_->FinishStop());
+  if (!end.ok() && epoch_ && !finished_) {
+    calls().ReportDeparture(absl::Status(kNodeDeparted, end.message()));
   }
+  stopped.Update(starter_.KillReserve());
   return end.ok() ? stopped : end;
 }
 
@@ -162,11 +153,14 @@ absl::StatusOr<std::shared_ptr<Epoch>> Node::AwaitEpoch() {
     if (keep_until_ && Now() >= *keep_until_) MUSTER_RETURN_IF_ERROR(StopProcesses());
 
     const auto answer = session_->Call(none, question, kLookInterval);
-    if (answer.ok() && answer->empty()) continue;  // It has just started.
-    if (answer.ok()) spare = answer->size() > 1;
     std::string state =
         "no answer from the coordinator at " + options_.member.coordinator.ToString();
-    if (answer.ok()) state = answer->front();
+    if (answer.ok()) {
+      const std::optional<Diagnosis> diagnosis = DiagnosisIn(*answer);
+      if (!diagnosis) continue;  // It has just started.
+      state = diagnosis->description;
+      spare = diagnosis->is_spare;
+    }
     if (state != std::exchange(shown, state))
       Log("waiting%s: %s", spare ? " as a spare" : "", state);
     if (spare && answer.ok()) since = Now();
@@ -180,7 +174,9 @@ absl::StatusOr<std::shared_ptr<Epoch>> Node::AwaitEpoch() {
 absl::Status Node::RunEpoch() {
   finished_ = false;
   MUSTER_RETURN_IF_ERROR(StopRequest());
-  MUSTER_ASSIGN_OR_RETURN(const std::vector<v1::NodeOffer> offers, ExchangeOffers());
+  const absl::StatusOr<v1::NodeOffer> own = MakeOffer();
+  MUSTER_RETURN_IF_ERROR(Fatal(own.status()));
+  MUSTER_ASSIGN_OR_RETURN(const std::vector<v1::NodeOffer> offers, calls().ExchangeOffers(*own));
   const int rank = epoch_->start().rank();
   MUSTER_ASSIGN_OR_RETURN(const Plan plan, MakePlan(offers, rank, options_.max_restarts));
   switch (plan.step) {
@@ -197,7 +193,7 @@ absl::Status Node::RunEpoch() {
       keep_until_.reset();
       return absl::UnavailableError("some nodes have not come back");
     case Plan::Step::kGiveUp:
-      return failure_.empty() ? epoch_->AwaitEnd() : Conclude(failure_);
+      return failure_.empty() ? epoch_->AwaitEnd() : calls().Conclude(failure_);
   }
   return Supervise(offers[(rank + 1) % offers.size()]);
 }
@@ -219,21 +215,6 @@ absl::StatusOr<v1::NodeOffer> Node::MakeOffer() {
   return own;
 }
 
-absl::StatusOr<std::vector<v1::NodeOffer>> Node::ExchangeOffers() {
-  const absl::StatusOr<v1::NodeOffer> own = MakeOffer();
-  MUSTER_RETURN_IF_ERROR(Fatal(own.status()));
-  const v1::EpochStart& start = epoch_->start();
-  GroupRendezvous nodes(*session_, *epoch_, kWorldGroup, 1, start.rank(), start.size());
-  MUSTER_ASSIGN_OR_RETURN(const auto records, nodes.AllGather(own->SerializeAsString()));
-  std::vector<v1::NodeOffer> offers;
-  for (const std::string& record : records) {
-    if (!offers.emplace_back().ParseFromString(record)) {
-      return Error(absl::StatusCode::kInternal, "node %d is no launcher", offers.size() - 1);
-    }
-  }
-  return offers;
-}
-
 absl::Status Node::StartProcesses(const Plan& plan) {
   const std::lock_guard lock(mutex_);
   MUSTER_RETURN_IF_ERROR(stop_request_);
@@ -243,35 +224,7 @@ absl::Status Node::StartProcesses(const Plan& plan) {
                                    : absl::StrFormat(" (restart %d)", plan.attempt.restarts()));
   attempt_ = plan.attempt;
   failure_.clear();
-  MUSTER_RETURN_IF_ERROR(PrepareNextProcesses());
-  processes_ = options_.preloads ? std::move(next_processes_) : NewProcesses();
-  for (int local_rank = 0; local_rank < options_.per_node; ++local_rank) {
-    const int rank = plan.first_rank + local_rank;
-    const Variables variables =
-        VariablesOfRank(options_, plan, epoch_->start().epoch(), local_rank);
-    if (options_.preloads) {
-      processes_->Release(rank, variables);
-    } else {
-      MUSTER_RETURN_IF_ERROR(processes_->Start(rank, variables));
-    }
-  }
-  return PrepareNextProcesses();
-}
-
-absl::Status Node::PrepareNextProcesses() {
-  if (!options_.preloads || (next_processes_ && !next_processes_->outcome())) {
-    return absl::OkStatus();
-  }
-  next_processes_ = NewProcesses();
-  for (int local_rank = 0; local_rank < options_.per_node; ++local_rank) {
-    MUSTER_RETURN_IF_ERROR(
-        next_processes_->Start(std::nullopt, LastingVariables(options_, local_rank)));
-  }
-  return absl::OkStatus();
-}
-
-std::unique_ptr<RankProcesses> Node::NewProcesses() const {
-  return std::make_unique<RankProcesses>(options_.command, options_.per_node, options_.prefix);
+  return starter_.Start(plan, epoch_->start().epoch(), processes_);
 }
 
 absl::Status Node::StopProcesses() {
@@ -292,7 +245,9 @@ absl::Status Node::Supervise(const v1::NodeOffer& neighbour) {
   // reached is left to its lease.
   const absl::StatusOr<std::jthread> lifeline =
       HoldLifeline({.host = neighbour.address(), .port = neighbour.lifeline_port()}, [this] {
-        ReportFailure(absl::UnavailableError("the next node cannot be reached")).IgnoreError();
+        calls()
+            .ReportFailure(absl::UnavailableError("the next node cannot be reached"))
+            .IgnoreError();
       });
   const std::jthread reporter([this](const std::stop_token& call_off) {
     // Any other error means that the epoch's end is on its way.
@@ -307,46 +262,18 @@ absl::Status Node::ReportOutcome(const std::stop_token& call_off) {
   if (!outcome || epoch_->ended()) return absl::OkStatus();
   if (!outcome->failure.empty()) {
     Log("%s", outcome->failure);
-    return ReportFailure(absl::Status(kProcessFailed, outcome->failure));
+    return calls().ReportFailure(absl::Status(kProcessFailed, outcome->failure));
   }
-  MUSTER_ASSIGN_OR_RETURN(const int64_t finished, AddToFinished(1));
+  MUSTER_ASSIGN_OR_RETURN(const int64_t finished, calls().AddToFinished(1));
   finished_ = true;
-  if (finished == epoch_->start().size()) return Conclude("");
+  if (finished == epoch_->start().size()) return calls().Conclude("");
   // A failure elsewhere would need this node again.
   Log("the processes here have succeeded; waiting for the other nodes");
   while (epoch_->AwaitEnd(options_.member.timeout).ok()) {
-    MUSTER_RETURN_IF_ERROR(AddToFinished(0).status());  // Shows that the coordinator is there.
+    MUSTER_RETURN_IF_ERROR(
+        calls().AddToFinished(0).status());  // Shows that the coordinator is there.
   }
   return absl::OkStatus();
-}
-
-absl::Status Node::ReportFailure(const absl::Status& failure) {
-  return session_->Call(*epoch_, FailureRequest(failure), options_.member.timeout).status();
-}
-
-absl::Status Node::Conclude(const std::string& failure) {
-  v1::Request request;
-  request.mutable_conclude()->set_failure(failure);
-  const absl::Status answer = session_->Call(*epoch_, request, options_.member.timeout).status();
-  return epoch_->ended() ? epoch_->status() : answer;
-}
-
-absl::StatusOr<int64_t> Node::AddToFinished(int nodes) {
-  v1::Request request;
-  request.mutable_store()->set_key("finished");
-  request.mutable_store()->set_add(nodes);
-  MUSTER_ASSIGN_OR_RETURN(const auto sum,
-                          session_->Call(*epoch_, request, options_.member.timeout));
-  return std::stoll(sum.at(0));
-}
-
-void Node::Depart(const absl::Status& reason) {
-  // The epoch may have ended for this node alone.
-  const Epoch for_the_others(epoch_->start());
-  session_
-      ->Call(for_the_others, FailureRequest(absl::Status(kNodeDeparted, reason.message())),
-             kFarewellTime)
-      .IgnoreError();
 }
 
 }  // namespace muster::run

@@ -6,12 +6,13 @@
 #include <optional>
 #include <stop_token>
 #include <string>
-#include <vector>
 
 #include <absl/status/statusor.h>
 
+#include "client/run/epoch_calls.h"
 #include "client/run/node_options.h"
 #include "client/run/ports.h"
+#include "client/run/process_starter.h"
 #include "client/run/rank_processes.h"
 #include "client/run/roll_call.h"
 #include "worker/member/session.h"
@@ -38,19 +39,12 @@ class Node {
   absl::Status RunEpoch();
 
   absl::StatusOr<v1::NodeOffer> MakeOffer();
-  absl::StatusOr<std::vector<v1::NodeOffer>> ExchangeOffers();
   absl::Status StartProcesses(const Plan& plan);
   absl::Status StopProcesses();
-  // With preloading, makes sure that the next attempt's processes are waiting.
-  absl::Status PrepareNextProcesses();
-  std::unique_ptr<RankProcesses> NewProcesses() const;
   // Waits for the epoch's end, and meanwhile reports on the processes and on `neighbour`.
   absl::Status Supervise(const v1::NodeOffer& neighbour);
   absl::Status ReportOutcome(const std::stop_token& call_off);
-  absl::Status ReportFailure(const absl::Status& failure);
-  absl::Status Conclude(const std::string& failure);
-  absl::StatusOr<int64_t> AddToFinished(int nodes);
-  void Depart(const absl::Status& reason);
+  EpochCalls calls() const { return {*session_, *epoch_}; }
   // Of the present processes, or empty.
   std::string OwnFailure() const;
   // Not OK once a signal has asked to stop.
@@ -66,7 +60,7 @@ class Node {
   std::shared_ptr<Epoch> epoch_;
   std::unique_ptr<RankProcesses> processes_;
 
-  std::unique_ptr<RankProcesses> next_processes_;
+  ProcessStarter starter_{options_};
   v1::NodeOffer::Attempt attempt_;  // The last that this node was in.
   std::string failure_;             // What ended it, if a process did.
   bool finished_ = false;           // Whether the epoch has heard that this node has succeeded.

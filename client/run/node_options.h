@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,7 @@ struct NodeOptions {
   // Whether the coordinator is this launcher's own.
   bool private_coordinator = false;
   std::string world;
-  // Whether the user chose it. If not, nothing shows that its other nodes run the same program.
+  // Whether the user chose it. If not, its other nodes may be another run of this command.
   bool world_is_named = false;
   int min_nodes = 1;
   int max_nodes = 1;
@@ -26,6 +27,8 @@ struct NodeOptions {
   std::vector<std::string> command;
   // Whether the command has been through WithPreloading.
   bool preloads = false;
+  // Of the command as typed. The coordinator gets only this, since words may hold secrets.
+  uint64_t command_hash = 0;
 };
 
 }  // namespace muster::run

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <atomic>
@@ -25,17 +26,36 @@ constexpr int kStallMilliseconds = 250;
 
 std::atomic<Instant> end_of_waiting = Instant::max();
 
+// False if the time to wait has ended first.
+bool AwaitRoom(int output) {
+  pollfd wait = {.fd = output, .events = POLLOUT};
+  while (poll(&wait, 1, kStallMilliseconds) <= 0) {
+    if (Now() >= end_of_waiting.load()) return false;
+  }
+  return true;
+}
+
+bool AreOneFile(int one, int other) {
+  struct stat first = {};
+  struct stat second = {};
+  fstat(one, &first);
+  fstat(other, &second);
+  return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+// The two outputs share a turn only if their lines could mix, or one that stalls would stall both.
+std::mutex& TurnToWrite(int output) {
+  static const bool shared = AreOneFile(STDOUT_FILENO, STDERR_FILENO);
+  static std::mutex turns[2];
+  return turns[!shared && output == STDERR_FILENO ? 1 : 0];
+}
+
 // False once nobody reads the output.
 bool WriteWhole(int output, std::string_view text) {
-  // One for both outputs, which are often the same pipe.
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
+  if (text.empty()) return true;
+  const std::lock_guard lock(TurnToWrite(output));
   while (!text.empty()) {
-    pollfd wait = {.fd = output, .events = POLLOUT};
-    if (poll(&wait, 1, kStallMilliseconds) <= 0) {
-      if (Now() >= end_of_waiting.load()) return false;
-      continue;
-    }
+    if (!AwaitRoom(output)) return false;
     // A larger write could block although the output is ready.
     const ssize_t written = write(output, text.data(), std::min<size_t>(text.size(), PIPE_BUF));
     if (written < 0 && errno != EINTR && errno != EAGAIN) return errno != EPIPE;
@@ -79,6 +99,12 @@ OutputRelay::OutputRelay(int output, std::string prefix, FileDescriptor pipe, Fi
 OutputRelay::~OutputRelay() { eventfd_write(stop_.get(), 1); }
 
 void OutputRelay::StopWaitingAt(Instant time) { end_of_waiting = time; }
+
+void OutputRelay::DropUnlessRead(int output) {
+  if (AwaitRoom(output)) return;
+  const FileDescriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
+  dup2(nowhere.get(), output);
+}
 
 void OutputRelay::SetPrefix(std::string prefix) {
   const std::lock_guard lock(mutex_);

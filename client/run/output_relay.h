@@ -28,6 +28,9 @@ class OutputRelay {
 
   // From then on, every relay drops what its output does not take, instead of waiting for a reader.
   static void StopWaitingAt(Instant time);
+  // Waits as a relay does until `output` has room for a line. If it never has, all that this
+  // process writes there from then on is dropped.
+  static void DropUnlessRead(int output);
 
   void SetPrefix(std::string prefix);
   // The start of the last line that was not blank, of all that has been written so far.

@@ -6,7 +6,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "worker/daemon/process.h"
+#include "common/process.h"
 
 namespace muster::run {
 

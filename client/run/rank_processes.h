@@ -15,7 +15,7 @@
 #include "client/run/output_relay.h"
 #include "common/clock.h"
 #include "common/file_descriptor.h"
-#include "worker/daemon/process.h"
+#include "common/process.h"
 
 namespace muster::run {
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "common/status.h"
-#include "proto/convert.h"
+#include "proto/limits.h"
 
 namespace muster::run {
 namespace {

@@ -1,8 +1,11 @@
 #include "client/run/run_command.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <limits>
@@ -10,9 +13,11 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
 #include "client/run/node.h"
+#include "client/run/output_relay.h"
 #include "client/run/preload.h"
 #include "client/run/signal_catcher.h"
 #include "client/run/variables.h"
@@ -21,7 +26,7 @@
 #include "common/secrets.h"
 #include "common/status.h"
 #include "coordinator/server.h"
-#include "proto/convert.h"
+#include "proto/limits.h"
 #include "worker/daemon/device.h"
 
 namespace muster {
@@ -64,11 +69,7 @@ absl::StatusOr<Duration> ToDuration(const char* option, double seconds) {
 
 // All but the coordinator.
 absl::StatusOr<run::NodeOptions> SettleOptions(const RunArguments& arguments) {
-  run::NodeOptions options = {.member = {.zone = arguments.zone,
-                                         .rack = arguments.rack,
-                                         .host = arguments.host,
-                                         .local_address = arguments.bind},
-                              .world = arguments.world.value_or("default"),
+  run::NodeOptions options = {.world = arguments.world.value_or("default"),
                               .world_is_named = arguments.world.has_value(),
                               .per_node = arguments.per_node,
                               .max_restarts = arguments.max_restarts,
@@ -79,6 +80,8 @@ absl::StatusOr<run::NodeOptions> SettleOptions(const RunArguments& arguments) {
   MUSTER_RETURN_IF_ERROR(CheckName("the world name, with an epoch after it,", longest));
   MUSTER_RETURN_IF_ERROR(ParseNodes(arguments.nodes, options));
   MUSTER_RETURN_IF_ERROR(CheckCommand(options.command));
+  options.command_hash =
+      std::hash<std::string>()(absl::StrJoin(options.command, std::string(1, '\0')));
   if (!arguments.preload.empty()) {
     options.preloads = true;
     MUSTER_ASSIGN_OR_RETURN(options.command,
@@ -90,9 +93,8 @@ absl::StatusOr<run::NodeOptions> SettleOptions(const RunArguments& arguments) {
                           ToDuration("--restart-grace", arguments.restart_grace));
   if (!(arguments.timeout >= 1)) return InvalidArgument("--timeout takes seconds from 1 up");
   options.member.timeout = absl::Seconds(arguments.timeout);
-  if (!arguments.bind.empty()) {
-    MUSTER_RETURN_IF_ERROR(Annotate(CheckLocalHost(arguments.bind), "--bind"));
-  }
+  MUSTER_RETURN_IF_ERROR(arguments.location.Check());
+  arguments.location.CopyTo(options.member);
   if (options.per_node == 0) {
     MUSTER_ASSIGN_OR_RETURN(const std::vector<int> gpus, FindGpus({}));
     options.per_node = std::max(static_cast<int>(gpus.size()), 1);
@@ -100,7 +102,21 @@ absl::StatusOr<run::NodeOptions> SettleOptions(const RunArguments& arguments) {
   return options;
 }
 
-absl::Status RunNode(run::NodeOptions options, const Contact& contact) {
+// The log goes through a relay, so that a standard error which nobody reads holds up no thread that
+// logs. Lines are dropped once the relay's own pipe is full too.
+absl::StatusOr<std::unique_ptr<run::OutputRelay>> StartRelayedLog() {
+  FileDescriptor inlet;
+  MUSTER_ASSIGN_OR_RETURN(auto relay, run::OutputRelay::Start(STDERR_FILENO, "", inlet));
+  std::FILE* const log = fdopen(fcntl(inlet.get(), F_DUPFD_CLOEXEC, 0), "w");
+  if (log == nullptr || fcntl(inlet.get(), F_SETFL, O_NONBLOCK) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot open the log");
+  }
+  StartLog("run", "text", log);
+  return relay;
+}
+
+absl::Status RunNode(run::NodeOptions options, const Contact& contact,
+                     std::unique_ptr<run::OutputRelay> log) {
   MUSTER_ASSIGN_OR_RETURN(options.member.coordinator, contact.Check());
   Credentials& credentials = options.member.credentials = contact.credentials;
   // The processes get these paths, and may change their folder.
@@ -111,14 +127,19 @@ absl::Status RunNode(run::NodeOptions options, const Contact& contact) {
   run::Node node(std::move(options));
   MUSTER_ASSIGN_OR_RETURN(const std::jthread catcher,
                           run::CatchSignals([&node](int signal) { node.OnSignal(signal); }));
-  return node.Run();
+  absl::Status end = node.Run();
+  // The rest of the log, and then the error, wait for a reader while signals can still end the
+  // wait.
+  log.reset();
+  if (!end.ok()) run::OutputRelay::DropUnlessRead(STDERR_FILENO);
+  return end;
 }
 
 }  // namespace
 
 absl::Status RunRun(const RunArguments& arguments) {
   MUSTER_ASSIGN_OR_RETURN(run::NodeOptions options, SettleOptions(arguments));
-  StartLog("run");
+  MUSTER_ASSIGN_OR_RETURN(auto log, StartRelayedLog());
   Contact contact = arguments.coordinator;
   if (contact.address.empty() && options.max_nodes > 1) {
     contact.address = kDefaultCoordinatorAddress;
@@ -128,14 +149,15 @@ absl::Status RunRun(const RunArguments& arguments) {
     if (!options.world_is_named && options.max_nodes == 1) {
       absl::StrAppendFormat(&options.world, "-%016x", RandomId());
     }
-    return RunNode(std::move(options), contact);
+    return RunNode(std::move(options), contact, std::move(log));
   }
 
   options.private_coordinator = true;
   MUSTER_ASSIGN_OR_RETURN(const TransientToken token, TransientToken::Create());
   MUSTER_ASSIGN_OR_RETURN(const auto server,
                           coordinator::Server::Start({.security = {.tokens = token.path()}}));
-  return RunNode(std::move(options), {server->address().ToString(), {.token_file = token.path()}});
+  return RunNode(std::move(options), {server->address().ToString(), {.token_file = token.path()}},
+                 std::move(log));
 }
 
 }  // namespace muster

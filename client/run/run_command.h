@@ -8,6 +8,7 @@
 #include <absl/status/status.h>
 
 #include "client/cluster/contact.h"
+#include "client/cluster/location.h"
 
 namespace muster {
 
@@ -24,10 +25,7 @@ struct RunArguments {
   double stop_grace = 30;
   double restart_grace = 0.5;
   bool no_prefix = false;
-  std::string zone;
-  std::string rack;
-  std::string host;
-  std::string bind;
+  Location location;
   std::vector<std::string> preload;
   std::vector<std::string> command;
 };

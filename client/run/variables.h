@@ -5,7 +5,7 @@
 
 #include "client/run/node_options.h"
 #include "client/run/roll_call.h"
-#include "worker/daemon/process.h"
+#include "common/process.h"
 
 namespace muster::run {
 

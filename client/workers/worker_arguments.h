@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "client/cluster/contact.h"
+#include "client/cluster/location.h"
 #include "worker/comm/open.h"
 
 namespace muster {
@@ -13,10 +14,7 @@ struct WorkerArguments {
   Contact coordinator;
   std::string device = "auto";
   int threads = 0;
-  std::string zone;
-  std::string rack;
-  std::string host;
-  std::string bind;
+  Location location;
   std::vector<std::string> data_roots;
   std::vector<std::string> data_paths;
   std::string nccl_library = CommunicatorOptions().nccl_library;

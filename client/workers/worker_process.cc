@@ -9,9 +9,9 @@
 
 #include "client/cluster/cluster_client.h"
 #include "common/log.h"
+#include "common/process.h"
 #include "common/status.h"
 #include "worker/daemon/device.h"
-#include "worker/daemon/process.h"
 #include "worker/daemon/worker.h"
 
 namespace muster {
@@ -30,16 +30,14 @@ absl::Status RunWorkerProcess(const WorkerProcessArguments& arguments) {
   const WorkerArguments& given = arguments.worker;
   MUSTER_ASSIGN_OR_RETURN(const Address coordinator, given.coordinator.Check());
   MUSTER_ASSIGN_OR_RETURN(const DeviceChoice device, ParseDeviceChoice(given.device));
+  MemberOptions member = {.coordinator = coordinator,
+                          .credentials = given.coordinator.credentials,
+                          .incarnation = arguments.incarnation,
+                          .cuda_device = device.index,
+                          .nccl_library = given.nccl_library};
+  given.location.CopyTo(member);
   MUSTER_ASSIGN_OR_RETURN(const std::shared_ptr<Worker> worker,
-                          Worker::Create({.member = {.coordinator = coordinator,
-                                                     .credentials = given.coordinator.credentials,
-                                                     .incarnation = arguments.incarnation,
-                                                     .cuda_device = device.index,
-                                                     .zone = given.zone,
-                                                     .rack = given.rack,
-                                                     .host = given.host,
-                                                     .local_address = given.bind,
-                                                     .nccl_library = given.nccl_library},
+                          Worker::Create({.member = member,
                                           .threads = given.threads,
                                           .data_roots = given.data_roots,
                                           .data_paths = given.data_paths}));
@@ -80,10 +78,10 @@ absl::StatusOr<Supervisor::Options> PlanWorkerProcesses(const WorkerArguments& a
     if (credentials.insecure) words.emplace_back("--insecure");
     add("--device", devices[slot]);
     add("--threads", arguments.threads > 0 ? std::to_string(arguments.threads) : "");
-    add("--zone", arguments.zone);
-    add("--rack", arguments.rack);
-    add("--host", arguments.host);
-    add("--bind", arguments.bind);
+    add("--zone", arguments.location.zone);
+    add("--rack", arguments.location.rack);
+    add("--host", arguments.location.host);
+    add("--bind", arguments.location.bind);
     add("--nccl-library", arguments.nccl_library);
     add("--log-format", arguments.log_format);
     for (const std::string& root : arguments.data_roots) add("--data-root", root);
