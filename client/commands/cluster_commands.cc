@@ -8,7 +8,8 @@
 #include "client/output/table.h"
 #include "common/printable.h"
 #include "common/status.h"
-#include "proto/convert.h"
+#include "proto/groups.h"
+#include "proto/status_words.h"
 
 namespace muster {
 namespace {
@@ -54,9 +55,11 @@ void PrintStalls(const v1::ClusterStatus& status) {
 void PrintJobs(const v1::ClusterStatus& status) {
   std::vector<Row> rows = {{"JOB", "STATE", "WORKERS", "ROUND", "NOTE"}};
   for (const v1::Job& job : status.jobs()) {
+    const v1::Progress& progress = job.progress();
     rows.push_back(
         {job.id(), StateName(job), std::to_string(job.workers()),
-         absl::StrFormat("%d/%d", job.progress().round(), job.progress().total_rounds()),
+         job.has_progress() ? absl::StrFormat("%d/%d", progress.round(), progress.total_rounds())
+                            : "-",
          job.waiting_for().empty() ? job.error().message() : "waiting for " + job.waiting_for()});
   }
   PrintTable(std::move(rows));

@@ -14,7 +14,7 @@
 #include "common/printable.h"
 #include "common/secrets.h"
 #include "common/status.h"
-#include "coordinator/certificates.h"
+#include "coordinator/security/certificates.h"
 
 namespace muster {
 namespace {

@@ -7,7 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "proto/collective.h"
-#include "proto/convert.h"
+#include "proto/groups.h"
+#include "proto/status_words.h"
 
 namespace muster {
 namespace {
@@ -115,13 +116,10 @@ Json FromFinding(const v1::CheckReport::Finding& finding) {
 std::string ResultJson(const v1::Job& job) {
   const v1::Progress& progress = job.progress();
   const Json seconds = {{"load", progress.load_seconds()}, {"train", progress.train_seconds()}};
-  return Json{{"rows", progress.rows()},
-              {"features", progress.features()},
-              {"rounds", progress.round()},
-              {"workers", job.workers()},
-              {"recoveries", job.recoveries()},
-              {"metrics", MetricsOf(progress)},
-              {"seconds", seconds}}
+  return Json{{"rows", progress.rows()},        {"features", progress.features()},
+              {"rounds", progress.round()},     {"workers", job.workers()},
+              {"mesh", progress.mesh()},        {"recoveries", job.recoveries()},
+              {"metrics", MetricsOf(progress)}, {"seconds", seconds}}
       .dump();
 }
 

@@ -10,9 +10,9 @@
 #include <absl/strings/str_format.h>
 
 #include "common/printable.h"
-#include "proto/convert.h"
+#include "proto/groups.h"
 #include "proto/member.pb.h"
-#include "worker/daemon/job_mesh.h"
+#include "worker/daemon/job/mesh.h"
 
 namespace muster {
 namespace {
