@@ -8,7 +8,7 @@
 #include "common/object_path.h"
 #include "common/printable.h"
 #include "common/status.h"
-#include "worker/daemon/job_mesh.h"
+#include "worker/daemon/job/mesh.h"
 #include "worker/data/files/output_file.h"
 
 namespace muster {

@@ -1,5 +1,6 @@
 #include "client/job/train_settings.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -9,7 +10,7 @@
 #include <absl/strings/strip.h>
 
 #include "common/status.h"
-#include "worker/data/files/input_file.h"
+#include "worker/data/search/find_files.h"
 #include "worker/tree/params.h"
 #include "worker/tree/params/config.h"
 #include "worker/tree/params/names.h"
@@ -62,6 +63,13 @@ std::vector<std::string> SplitList(absl::string_view text) {
   return items;
 }
 
+// As in LightGBM, an empty value is no value.
+std::optional<std::string> TakeParam(Params& params, const char* name) {
+  auto entry = params.extract(name);
+  if (entry.empty() || entry.mapped().empty()) return std::nullopt;
+  return std::move(entry.mapped());
+}
+
 // Moves the parameters that stand for options into the options that were not given.
 class OptionTaker {
  public:
@@ -76,7 +84,9 @@ class OptionTaker {
       arguments_.output = *path;
     }
     arguments_.input_model = Take("input_model").value_or("");
-    MUSTER_RETURN_IF_ERROR(TakeResources());
+    MUSTER_ASSIGN_OR_RETURN(const Resources resources, TakeResources(params_));
+    if (arguments_.threads == 0) arguments_.threads = resources.threads;
+    if (arguments_.device == "auto") arguments_.device = resources.device.value_or("auto");
 
     const std::optional<std::string> label = Take("label_column");
     if (arguments_.label.empty() && (label || !arguments_.config.empty())) {
@@ -89,25 +99,7 @@ class OptionTaker {
   }
 
  private:
-  // As in LightGBM, an empty value is no value.
-  std::optional<std::string> Take(const char* name) {
-    auto entry = params_.extract(name);
-    if (entry.empty() || entry.mapped().empty()) return std::nullopt;
-    return std::move(entry.mapped());
-  }
-
-  absl::Status TakeResources() {
-    if (const auto text = Take("num_threads"); text && arguments_.threads == 0) {
-      if (!absl::SimpleAtoi(*text, &arguments_.threads)) {
-        return InvalidArgument("parameter num_threads must be a whole number, not '%s'", *text);
-      }
-      arguments_.threads = std::max(arguments_.threads, 0);
-    }
-    if (const auto device = Take("device_type"); device && arguments_.device == "auto") {
-      arguments_.device = *device == "gpu" ? "cuda" : *device;
-    }
-    return absl::OkStatus();
-  }
+  std::optional<std::string> Take(const char* name) { return TakeParam(params_, name); }
 
   // LightGBM writes "name:" before names, and its positions do not count the label.
   absl::Status TakeColumns(const char* name, std::vector<std::string>& columns) {
@@ -163,6 +155,16 @@ absl::StatusOr<TrainSettings> SettleTraining(TrainArguments arguments) {
     return InvalidArgument("early_stopping_round needs --valid");
   }
   return TrainSettings{std::move(arguments), std::move(params)};
+}
+
+absl::StatusOr<Resources> TakeResources(Params& params) {
+  int threads = 0;
+  if (const auto text = TakeParam(params, "num_threads");
+      text && !absl::SimpleAtoi(*text, &threads)) {
+    return InvalidArgument("parameter num_threads must be a whole number, not '%s'", *text);
+  }
+  const std::optional<std::string> device = TakeParam(params, "device_type");
+  return Resources{std::max(threads, 0), device == "gpu" ? "cuda" : device};
 }
 
 }  // namespace muster

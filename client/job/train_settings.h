@@ -49,4 +49,13 @@ struct TrainSettings {
 
 absl::StatusOr<TrainSettings> SettleTraining(TrainArguments arguments);
 
+// What LightGBM's parameters say about where to train.
+struct Resources {
+  int threads = 0;                    // 0 chooses.
+  std::optional<std::string> device;  // As --device takes it.
+};
+
+// Removes those from `params`, which have their main names.
+absl::StatusOr<Resources> TakeResources(std::map<std::string, std::string>& params);
+
 }  // namespace muster

@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "client/cluster/cluster_client.h"
+#include "client/cluster/device_kind.h"
 #include "client/job/job_spec.h"
 #include "client/output/json_output.h"
 #include "client/python/bindings.h"
@@ -12,7 +13,7 @@
 #include "client/python/long_call.h"
 #include "client/python/settings.h"
 #include "common/status.h"
-#include "proto/convert.h"
+#include "proto/status_words.h"
 
 namespace muster::python {
 namespace {
@@ -44,7 +45,7 @@ ClusterClient Connect(const std::string& address, const std::string& token_file,
   return *std::move(client);
 }
 
-struct Placement {
+struct Submission {
   std::string id;
   int workers = 0;
   int min_workers = 1;
@@ -52,10 +53,10 @@ struct Placement {
 };
 
 absl::StatusOr<v1::JobSpec> SpecOf(const GivenParams& given, const DataSource& source,
-                                   const std::string& input_model, const Placement& placement) {
+                                   const std::string& input_model, const Submission& submission) {
   MUSTER_ASSIGN_OR_RETURN(const Settings settings, ParseSettings(given));
-  const DeviceChoice device = settings.device.value_or(DeviceChoice());
-  if (device.index) return InvalidArgument("a submitted job cannot choose its GPU: use cuda");
+  MUSTER_ASSIGN_OR_RETURN(const v1::DeviceKind kind,
+                          DeviceKindOf(settings.device.value_or(DeviceChoice())));
   MUSTER_ASSIGN_OR_RETURN(v1::JobSpec spec, MakeJobSpec({{.data = source.train,
                                                           .valid = source.valid,
                                                           .label = source.label,
@@ -64,14 +65,13 @@ absl::StatusOr<v1::JobSpec> SpecOf(const GivenParams& given, const DataSource& s
                                                           .categorical = source.categorical,
                                                           .query = source.query,
                                                           .input_model = input_model,
-                                                          .id = placement.id,
-                                                          .workers = placement.workers,
-                                                          .min_workers = placement.min_workers,
-                                                          .mesh = placement.mesh,
+                                                          .id = submission.id,
+                                                          .workers = submission.workers,
+                                                          .min_workers = submission.min_workers,
+                                                          .mesh = submission.mesh,
                                                           .threads = settings.threads},
                                                          settings.values}));
-  if (device.kind == DeviceChoice::Kind::kCpu) spec.set_device(v1::DEVICE_KIND_CPU);
-  if (device.kind == DeviceChoice::Kind::kCuda) spec.set_device(v1::DEVICE_KIND_CUDA);
+  spec.set_device(kind);
   return spec;
 }
 

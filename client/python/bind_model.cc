@@ -1,6 +1,7 @@
 // Reading, writing, describing and predicting from models.
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
@@ -14,7 +15,8 @@
 #include "client/python/threads.h"
 #include "client/python/without_gil.h"
 #include "common/status.h"
-#include "worker/daemon/model_file.h"
+#include "worker/daemon/job/model_file.h"
+#include "worker/data/cells/cells.h"
 #include "worker/data/files/output_file.h"
 #include "worker/data/memory/memory_table.h"
 #include "worker/tree/model/importance.h"
@@ -31,6 +33,40 @@ using Matrix = nb::ndarray<nb::numpy, double, nb::ndim<2>>;
 
 // So few rows take less time than it does to start a thread.
 constexpr int64_t kFewRows = 64;
+
+Matrix ToMatrix(std::unique_ptr<double[]> values, size_t num_rows, size_t width) {
+  const nb::capsule owner(values.get(),
+                          [](void* data) noexcept { delete[] static_cast<double*>(data); });
+  return Matrix(values.release(), {num_rows, width}, owner);
+}
+
+// Nothing unless `given` is a few rows of T that the model TakesAsIs. For those, matching and
+// reading a table's columns would take several times as long as the trees do.
+template <typename T>
+std::optional<Matrix> PredictFewOf(const Scorer& scorer, nb::handle given, Scorer::Output output) {
+  nb::ndarray<const T, nb::ndim<2>, nb::device::cpu> rows;
+  if (!nb::try_cast(given, rows, /*convert=*/false)) return std::nullopt;
+  const size_t num_rows = rows.shape(0);
+  if (num_rows == 0 || num_rows > kFewRows || !scorer.TakesAsIs(rows.shape(1))) return std::nullopt;
+  auto results = std::make_unique_for_overwrite<double[]>(num_rows * scorer.Width(output));
+  {
+    const WithoutGil released;
+    std::vector<double> values(rows.size());
+    for (size_t feature = 0; feature < rows.shape(1); ++feature) {
+      for (size_t row = 0; row < num_rows; ++row) {
+        values[feature * num_rows + row] = PlainValue(rows(row, feature));
+      }
+    }
+    scorer.ScoreBatch({values.data(), num_rows, static_cast<int>(num_rows)}, output, results.get());
+  }
+  return ToMatrix(std::move(results), num_rows, scorer.Width(output));
+}
+
+std::optional<Matrix> PredictFew(const Scorer& scorer, nb::handle rows, Scorer::Output output) {
+  if (output == Scorer::Output::kContributions) return std::nullopt;
+  std::optional<Matrix> results = PredictFewOf<double>(scorer, rows, output);
+  return results ? results : PredictFewOf<float>(scorer, rows, output);
+}
 
 template <typename Rows>
 Matrix Predict(const Scorer& scorer, const Rows& rows, Scorer::Output output, int threads) {
@@ -55,9 +91,7 @@ Matrix Predict(const Scorer& scorer, const Rows& rows, Scorer::Output output, in
       return InPythonTerms(RunOnThreads(threads, 1, [&] { return score(interrupted); }));
     });
   }
-  const nb::capsule owner(results.get(),
-                          [](void* data) noexcept { delete[] static_cast<double*>(data); });
-  return Matrix(results.release(), {num_rows, scorer.Width(output)}, owner);
+  return ToMatrix(std::move(results), num_rows, scorer.Width(output));
 }
 
 std::unique_ptr<Scorer> Parse(const nb::bytes& text) {
@@ -133,6 +167,7 @@ void BindModel(nb::module_& module) {
       .def("with_classes", &WithClasses, "names"_a, without_gil)
       .def("predict", &Predict<MemoryTable>, "rows"_a, "output"_a, "threads"_a)
       .def("predict", &Predict<std::vector<std::string>>, "rows"_a, "output"_a, "threads"_a)
+      .def("predict_few", &PredictFew, "rows"_a, "output"_a)
       .def("splits", &Importance<&FeatureImportance::splits>)
       .def("gains", &Importance<&FeatureImportance::gain>)
       .def_prop_ro("feature_names", &FeatureNames)

@@ -40,10 +40,7 @@ Outcome TrainModel(const GivenParams& params, DataSource source,
                    const std::optional<nb::typed<nb::callable, void(int, Metrics)>>& callback) {
   source.tables = std::move(tables);
   Training training{params, std::move(source), base != nullptr ? &base->model() : nullptr};
-  if (group != nullptr) {
-    const World& world = group->membership->world();
-    training.ranks = {group->part, world.local_size(), world.cuda_device()};
-  }
+  if (group != nullptr) training.ranks = {&group->membership->world(), group->part};
   History history;
   Trained trained;
   std::unique_ptr<Scorer> scorer;

@@ -4,8 +4,6 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <optional>
-#include <utility>
 
 #include <absl/status/statusor.h>
 
@@ -21,7 +19,7 @@ class Scorer {
  public:
   enum class Output { kPredictions, kRawScores, kContributions };
 
-  explicit Scorer(Model model) : model_(std::move(model)), predictor_(model_) {}
+  explicit Scorer(Model model);
 
   const Model& model() const { return model_; }
 
@@ -33,11 +31,19 @@ class Scorer {
   absl::StatusOr<std::unique_ptr<double[]>> Score(
       FeatureReader& reader, Output output, const std::function<absl::Status()>& interrupted) const;
 
+  // Whether a matrix of numbers that is this wide holds the features just as the trees take them,
+  // and so needs no reader.
+  bool TakesAsIs(size_t width) const { return is_plain_ && width == num_features(); }
+  // Writes the batch's rows to `results`, one after another. Contributions must come through Score.
+  void ScoreBatch(const FeatureBatch& batch, Output output, double* results) const;
+
  private:
+  size_t num_features() const { return model_.schema.feature_columns.size(); }
   const absl::StatusOr<Explainer>& explainer() const;
 
   const Model model_;
   const Predictor predictor_;
+  const bool is_plain_;
   mutable std::once_flag explainer_made_;
   mutable absl::StatusOr<Explainer> explainer_;
 };

@@ -1,10 +1,8 @@
 #include "client/python/settings.h"
 
-#include <algorithm>
-
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
 
+#include "client/job/train_settings.h"
 #include "common/status.h"
 #include "worker/tree/params/names.h"
 
@@ -15,16 +13,10 @@ absl::StatusOr<Settings> ParseSettings(const GivenParams& given) {
   for (const auto& [name, value] : given) {
     MUSTER_RETURN_IF_ERROR(AddParam(settings.values, name, value));
   }
-  if (const auto threads = settings.values.extract("num_threads")) {
-    if (!absl::SimpleAtoi(threads.mapped(), &settings.threads)) {
-      return InvalidArgument("parameter num_threads must be a whole number, not '%s'",
-                             threads.mapped());
-    }
-    settings.threads = std::max(settings.threads, 0);
-  }
-  if (const auto device = settings.values.extract("device_type")) {
-    MUSTER_ASSIGN_OR_RETURN(settings.device,
-                            ParseDeviceChoice(device.mapped() == "gpu" ? "cuda" : device.mapped()));
+  MUSTER_ASSIGN_OR_RETURN(const Resources resources, TakeResources(settings.values));
+  settings.threads = resources.threads;
+  if (resources.device) {
+    MUSTER_ASSIGN_OR_RETURN(settings.device, ParseDeviceChoice(*resources.device));
   }
   for (const auto& [name, value] : settings.values) {
     if (FindParam(name)->use != ParamName::Use::kJob) continue;

@@ -1,7 +1,6 @@
 // Loading and training inside the calling process.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -10,16 +9,15 @@
 #include <absl/status/statusor.h>
 
 #include "client/python/settings.h"
-#include "worker/member/group.h"
+#include "worker/member/world.h"
 #include "worker/tree/train.h"
 
 namespace muster::python {
 
-// The processes that train together, each on a block of the rows.
+// The processes that train together.
 struct Ranks {
+  World* world = nullptr;
   Group group;
-  int local_size = 1;  // Those that share this host's cores.
-  int cuda_device = 0;
 };
 
 struct Training {

@@ -8,7 +8,15 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from muster import _core
-from muster._data import ColumnKey, ColumnKeys, Params, StrPath, as_paths, make_source, spell_params
+from muster._arguments import (
+    ColumnKey,
+    ColumnKeys,
+    Params,
+    StrPath,
+    as_paths,
+    make_source,
+    spell_params,
+)
 from muster._model import Model
 
 

@@ -12,6 +12,9 @@ import numpy.typing as npt
 from muster._core import Column
 
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+# Up to so many rows, a copy of a column takes far less time than pandas needs to hand it out.
+_SHORT_FRAME_ROWS = 256
+_EXACT_BOUND = 2**53
 _SPELLABLE = (str, numbers.Real, np.bool_, decimal.Decimal, datetime.date, datetime.time)
 
 
@@ -49,6 +52,17 @@ def matrix_columns(matrix: npt.NDArray[Any]) -> list[Column]:
     if dtype.kind == "f" and dtype.itemsize not in (4, 8):
         dtype = np.dtype(np.float64)
     return Column.of_matrix(np.require(matrix, dtype.newbyteorder("="), ["ALIGNED"]))
+
+
+def frame_columns(frame: Any) -> list[Column]:
+    """The columns of a pandas frame."""
+    if len(frame) <= _SHORT_FRAME_ROWS and all(
+        isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes.tolist()
+    ):
+        matrix = frame.to_numpy(np.float64)
+        if not (np.abs(matrix) >= _EXACT_BOUND).any():
+            return matrix_columns(matrix)
+    return [_pandas_column(series) for _, series in frame.items()]
 
 
 def as_column(data: Any, what: str) -> Column:
@@ -139,7 +153,7 @@ def _pandas_column(series: Any) -> Column:
 
 def _fits_doubles(values: Any) -> bool:
     if values.dtype.kind in "iu":
-        return not ((values >= 2**53) | (values <= -(2**53))).any()
+        return not ((values >= _EXACT_BOUND) | (values <= -_EXACT_BOUND)).any()
     return values.dtype.kind in "bf"
 
 

@@ -1,22 +1,22 @@
-"""Tables, and the roles of their columns."""
+"""Tables in memory, as views that the core can read."""
 
-import itertools
-import numbers
-import operator
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from muster import _core
-from muster._columns import as_array, as_column, from_arrow, is_instance, matrix_columns
-
-StrPath: TypeAlias = str | os.PathLike[str]
-ColumnKey: TypeAlias = str | int
-ColumnKeys: TypeAlias = ColumnKey | Iterable[ColumnKey] | None
-Params: TypeAlias = Mapping[str, Any]
+from muster._arguments import is_key
+from muster._column_labels import as_names
+from muster._columns import (
+    as_array,
+    as_column,
+    frame_columns,
+    from_arrow,
+    is_instance,
+    matrix_columns,
+)
 
 _MAX_SPARSE_WIDTH = 100_000_000
 
@@ -42,87 +42,6 @@ class Dataset:
     init_score: Any = None
 
 
-def is_key(value: object) -> bool:
-    """Whether the value names a column, rather than being one."""
-    return isinstance(value, str | int | np.integer)
-
-
-def as_paths(data: object) -> list[str] | None:
-    """The paths that `data` is, if it is one or a list of them."""
-    items: Any = data if isinstance(data, list | tuple) and data else [data]
-    if not all(isinstance(item, str | os.PathLike) for item in items):
-        return None
-    return [os.fspath(item) for item in items]
-
-
-def spell_params(params: Params) -> list[tuple[str, str]]:
-    """The parameters as the command takes them. None leaves one at its default."""
-
-    def spell(value: object) -> str:
-        if isinstance(value, Mapping):
-            raise TypeError(f"a parameter's value is a number, a string or a list, not {value!r}")
-        if isinstance(value, set | frozenset):
-            value = sorted(value)
-        if isinstance(value, Iterable) and not isinstance(value, str):
-            return ",".join(map(spell, value))
-        return str(value)
-
-    return [(name, spell(value)) for name, value in params.items() if value is not None]
-
-
-def check_unambiguous(data: Any, keys: Iterable[object]) -> None:
-    """Refuses a number that is one column's label in a frame, and another column's position."""
-    if not is_instance(data, "pandas", "DataFrame"):
-        return
-    positions = {label: position for position, label in enumerate(data)}
-    for key in keys:
-        if isinstance(key, int | np.integer) and positions.get(key, key) != key:
-            raise ValueError(
-                f"the column labelled {key} is at position {positions[key]}, so {key} is ambiguous:"
-                " name the columns by strings, as `frame.rename(columns=str)` does"
-            )
-
-
-def as_keys(keys: Any) -> list[ColumnKey]:
-    """None, one column or several, as a list."""
-    return [] if keys is None else [keys] if is_key(keys) else list(keys)
-
-
-def make_source(
-    roles: Mapping[str, Any],
-    ignore: ColumnKeys,
-    categorical: ColumnKeys,
-    table: _core.Table | None = None,
-) -> _core.Source:
-    """The roles that are given by naming a column of `table`, or of some files."""
-    names = table.names if table else []
-
-    def spell(key: Any) -> str:
-        if isinstance(key, str):
-            return key
-        if isinstance(key, bool):
-            raise TypeError("columns are given by name or position, not by a mask")
-        position = operator.index(key)
-        if table is None:
-            return str(position)
-        if not -table.width <= position < table.width:
-            raise ValueError(f"there is no column {position} among {table.width}")
-        position %= table.width
-        if names and names[position] and names.count(names[position]) == 1:
-            return names[position]  # A position would lose to a name that spells it.
-        return str(position + table.is_sparse)  # As in LibSVM, the label comes first.
-
-    source = _core.Source()
-    for role, value in roles.items():
-        if is_key(value):
-            setattr(source, role, spell(value))
-        elif value is not None and table is None:
-            raise TypeError(f"with files, `{role}` is the name or the position of a column")
-    source.ignore = list(map(spell, as_keys(ignore)))
-    source.categorical = list(map(spell, as_keys(categorical)))
-    return source
-
-
 def as_table(data: Any) -> _core.Table:
     """A view of a table's columns."""
     table = _core.Table()
@@ -130,7 +49,7 @@ def as_table(data: Any) -> _core.Table:
         _set_sparse(table, data)
         return table
     names, columns = _named_columns(data)
-    table.names = _as_names(names)
+    table.names = as_names(names)
     table.columns = columns
     table.num_rows = len(columns[0]) if columns else 0
     return table
@@ -153,24 +72,10 @@ def as_labelled_table(dataset: Dataset) -> _core.Table:
     return table
 
 
-def _as_names(labels: Sequence[Any]) -> list[str]:
-    """Numbers are no names. They must ascend, so that equal labels are at equal positions."""
-    if len({isinstance(label, str) for label in labels}) > 1:
-        raise TypeError("some columns are named by strings and some are not; make all strings")
-    if not all(isinstance(label, numbers.Real) for label in labels):
-        return [str(label) for label in labels]
-    for before, after in itertools.pairwise(labels):
-        if after < before:
-            raise ValueError(
-                f"columns that are labelled by numbers go by position, but {after} comes after"
-                f" {before}: sort them, as `frame.sort_index(axis=1)` does, or name them by strings"
-                " in training and afterwards, as `frame.rename(columns=str)` does"
-            )
-    return []
-
-
 def _named_columns(data: Any) -> tuple[Sequence[object], list[_core.Column]]:
-    if is_instance(data, "pandas", "DataFrame") or isinstance(data, Mapping):
+    if is_instance(data, "pandas", "DataFrame"):
+        return data.columns.tolist(), frame_columns(data)
+    if isinstance(data, Mapping):
         return list(data), [as_column(values, f"column {name!r}") for name, values in data.items()]
     if is_instance(data, "polars", "LazyFrame"):
         data = data.collect()

@@ -8,7 +8,9 @@ import numpy as np
 import numpy.typing as npt
 
 from muster import _core
-from muster._data import StrPath, as_paths, as_table
+from muster._arguments import StrPath, as_paths
+from muster._column_labels import Numbering
+from muster._data import as_table
 
 Floats = npt.NDArray[np.float64]
 
@@ -26,6 +28,8 @@ class Model:
 
     These three describe a run of `train`. A model file does not keep them, and a pickle does.
     """
+
+    _numbering: Numbering | None = None
 
     def __init__(self, native: _core.Model) -> None:
         self._native = native
@@ -113,9 +117,21 @@ class Model:
         return self._native.num_trees // self._native.num_outputs
 
     def _score(self, data: Any, output: _core.Output, threads: int) -> Floats:
+        if type(data) is np.ndarray and data.flags.aligned:
+            results = self._native.predict_few(data, output)
+            if results is not None:
+                return results
         if paths := as_paths(data):
             return self._native.predict(paths, output, threads)
-        return self._native.predict(as_table(data), output, threads)
+        table = as_table(data)
+        if self._numbering:
+            self._numbering.check(data, "the data")
+        return self._native.predict(table, output, threads)
+
+    def _with_classes(self, names: list[str]) -> "Model":
+        renamed = Model.__new__(Model)
+        vars(renamed).update(vars(self), _native=self._native.with_classes(names))
+        return renamed
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_native": self._native.format()}

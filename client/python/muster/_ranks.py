@@ -1,9 +1,15 @@
 """What the `distributed` argument stands for."""
 
-from collections.abc import Iterator
+import functools
+import inspect
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any, ParamSpec, TypeVar
 
 from muster import dist
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def group_of(distributed: bool | dist.Group) -> dist.Group | None:
@@ -13,6 +19,12 @@ def group_of(distributed: bool | dist.Group) -> dist.Group | None:
     if not isinstance(distributed, dist.Group):
         raise TypeError(f"`distributed` is True, False or a muster.dist.Group, not {distributed!r}")
     return distributed
+
+
+def gather(item: T, distributed: bool | dist.Group) -> list[T]:
+    """The item of each rank that trains, in their order."""
+    group = group_of(distributed)
+    return [item] if group is None or group.size == 1 else dist.all_gather_object(item, group)
 
 
 @contextmanager
@@ -39,3 +51,19 @@ def failing_together(distributed: bool | dist.Group) -> Iterator[None]:
     for failure in dist.all_gather_object(report, group):
         if failure is not None:
             raise failure from own
+
+
+def called_together(function: Callable[P, T]) -> Callable[P, T]:
+    """For a function with the keyword `distributed`: if one rank's arguments do not fit its
+    signature, every rank raises."""
+    signature = inspect.signature(function)
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        distributed: Any = kwargs.get("distributed", False)
+        if distributed is not False:
+            with failing_together(distributed):
+                signature.bind(*args, **kwargs)
+        return function(*args, **kwargs)
+
+    return call

@@ -5,26 +5,26 @@ from dataclasses import replace
 from typing import Any
 
 from muster import _core
-from muster._data import (
+from muster._arguments import (
     ColumnKeys,
-    Dataset,
     Params,
     StrPath,
     as_keys,
-    as_labelled_table,
     as_paths,
-    check_unambiguous,
     is_key,
     make_source,
     spell_params,
 )
+from muster._column_labels import Numbering, check_unambiguous
+from muster._data import Dataset, as_labelled_table
 from muster._model import Model, as_model
-from muster._ranks import failing_together, group_of
+from muster._ranks import called_together, failing_together, gather, group_of
 from muster.dist import Group
 
 Callback = Callable[[int, dict[str, float]], object]
 
 
+@called_together
 def train(
     params: Params,
     data: Any,
@@ -68,22 +68,24 @@ def train(
         beside = {"label": label, "weight": weight, "query": query, "init_score": init_score}
         beside = {role: values for role, values in beside.items() if values is not None}
         dataset = replace(data, **beside) if isinstance(data, Dataset) else Dataset(data, **beside)
-        source, tables = _inputs(dataset, valid, ignore, categorical)
+        source, tables, numbering = _inputs(dataset, valid, ignore, categorical)
         spelt = spell_params(params)
         _check_text(spelt)
-        base = None if init_model is None else as_model(init_model)._native
+        base = None if init_model is None else as_model(init_model)
+    numbering = _shared_numbering(numbering, base, distributed)
 
     native, metrics, history, notes = _core.train(
         spelt,
         source,
         tables,
-        base,
+        None if base is None else base._native,
         group_of(distributed),
         None if callback is None else _ignoring_result(callback),
     )
     model = Model(native)
     model.metrics = dict(metrics)
     model.notes = notes
+    model._numbering = numbering
     for number, values in history:
         for name, value in values:
             model.history.setdefault(name, {})[number] = value
@@ -92,24 +94,42 @@ def train(
 
 def _inputs(
     dataset: Dataset, valid: Any, ignore: ColumnKeys, categorical: ColumnKeys
-) -> tuple[_core.Source, list[_core.Table]]:
+) -> tuple[_core.Source, list[_core.Table], Numbering | None]:
     roles = {"label": dataset.label, "weight": dataset.weight, "query": dataset.query}
     valid_sets = [] if valid is None else valid if isinstance(valid, list) else [valid]
-    tables = []
     if paths := as_paths(dataset.data):
         if dataset.init_score is not None:
             raise TypeError("with files, initial scores come from .init files")
         source = make_source(roles, ignore, categorical)
         source.train = paths
         source.valid = _valid_paths(valid_sets)
-    else:
-        ignore = as_keys(ignore)
-        # Not `categorical`, in which LightGBM's users expect a number to be a position.
-        check_unambiguous(dataset.data, [*roles.values(), *ignore])
-        tables.append(as_labelled_table(dataset))
-        tables += (_valid_table(one, i, roles) for i, one in enumerate(valid_sets, start=1))
-        source = make_source(roles, ignore, categorical, tables[0])
-    return source, tables
+        return source, [], None
+    ignore = as_keys(ignore)
+    # Not `categorical`, in which LightGBM's users expect a number to be a position.
+    check_unambiguous(dataset.data, [*roles.values(), *ignore])
+    table = as_labelled_table(dataset)
+    source = make_source(roles, ignore, categorical, table)
+    numbering = Numbering.of(dataset.data, source)
+    others = [_valid_table(one, i, roles, numbering) for i, one in enumerate(valid_sets, start=1)]
+    return source, [table, *others], numbering
+
+
+def _shared_numbering(
+    own: Numbering | None, base: Model | None, distributed: bool | Group
+) -> Numbering | None:
+    """That of all ranks' rows. All check the same numberings, and so raise alike."""
+    everyones = gather((own, base and base._numbering), distributed)
+    numbered = [(rank, one) for rank, (one, _) in enumerate(everyones) if one]
+    if not numbered:
+        return None
+    first_rank, first = numbered[0]
+    for rank, one in numbered:
+        if one.columns != first.columns:
+            raise first.mismatch(one.columns, f"rank {rank}", f"rank {first_rank}")
+    for _, earlier in everyones:
+        if earlier and earlier.layouts.isdisjoint(first.layouts):
+            raise earlier.mismatch(first.columns, "the data", "that of `init_model`")
+    return first
 
 
 def _check_text(params: list[tuple[str, str]]) -> None:
@@ -134,7 +154,9 @@ def _valid_paths(sets: list[Any]) -> list[str]:
     return paths
 
 
-def _valid_table(given: Any, number: int, roles: dict[str, Any]) -> _core.Table:
+def _valid_table(
+    given: Any, number: int, roles: dict[str, Any], numbering: Numbering | None
+) -> _core.Table:
     if as_paths(given):
         raise TypeError("when the training data is in memory, so is each validation set")
     if not isinstance(given, Dataset):
@@ -147,5 +169,7 @@ def _valid_table(given: Any, number: int, roles: dict[str, Any]) -> _core.Table:
     if given.label is None and not is_key(roles["label"]):
         raise ValueError(f"{name} has no labels: pass it as (table, labels)")
     table = as_labelled_table(given)
+    if numbering:
+        numbering.check(given.data, name)
     table.name = name
     return table
