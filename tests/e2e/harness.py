@@ -26,6 +26,11 @@ def wait_for(condition: Callable[[], T | None]) -> T:
     return value
 
 
+def lines_of(path: Path) -> list[str]:
+    """Empty while the file is absent."""
+    return path.read_text().splitlines() if path.exists() else []
+
+
 def own_home() -> dict[str, str]:
     """The variables by which a process finds its user's own token."""
     return {name: os.environ[name] for name in ("HOME", "MUSTER_HOME") if name in os.environ}
@@ -119,6 +124,10 @@ class Cluster:
         line = self.coordinator.stdout.readline()
         assert line.startswith("listening on "), line
         self.address = line.split()[-1]
+
+    def kill_coordinator(self) -> None:
+        self.coordinator.kill()
+        self.coordinator.wait()
 
     def start_worker(self, *options: object, cwd: Path = Path("/")) -> Process:
         """Returns the supervisor, which runs in another folder than its clients."""

@@ -1,17 +1,16 @@
 """Jobs on a coordinator and workers that were started separately."""
 
 import json
-import os
 import socket
-from pathlib import Path
 
 import grpc
 import pytest
 from harness import children_of, is_running, wait_for, write_table
+from long_jobs import ENDLESS
+from raw_calls import bearing, field, open_channel, own_token
 from relay import Relay
 
 SHORT = ("-p", "num_iterations=5")
-ENDLESS = ("-p", "num_iterations=1000000", "-p", "learning_rate=1e-6", "-p", "num_leaves=4")
 
 
 def start_endless_job(cluster, muster, train):
@@ -40,6 +39,7 @@ def test_trains_on_a_mesh_the_model_that_one_process_does(cluster, muster, train
     result = json.loads(run.stdout)
     assert result.pop("metrics")["auc"] > 0.85
     assert result.pop("seconds").keys() == {"load", "train"}
+    assert result.pop("mesh") == "2x2"
     assert result == {"rows": 2000, "features": 4, "rounds": 20, "workers": 4, "recoveries": 0}
     assert "[0, 2] [1, 3]" in run.stderr and "[0, 1] [2, 3]" in run.stderr
     assert (muster.folder / "mesh.txt").read_bytes() == (muster.folder / "alone.txt").read_bytes()
@@ -100,22 +100,18 @@ def test_a_model_larger_than_a_grpc_message_arrives_whole(cluster, muster, train
 
 
 def test_serves_health_and_reflection(cluster):
-    def text_field(number, text):
-        return bytes([number << 3 | 2, len(text)]) + text
-
     service = b"muster.v1.Coordinator"
-    with grpc.insecure_channel(cluster.address, [("grpc.enable_http_proxy", 0)]) as channel:
+    with open_channel(cluster.address) as channel:
         check = channel.unary_unary("/grpc.health.v1.Health/Check")
         serving = b"\x08\x01"
-        assert check(b"", timeout=10) == check(text_field(1, service), timeout=10) == serving
+        assert check(b"", timeout=10) == check(field(1, service), timeout=10) == serving
         reflect = channel.stream_stream(
             "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
         )
-        list_services, describe_symbol = text_field(7, b"*"), text_field(4, service)
+        list_services, describe_symbol = field(7, b"*"), field(4, service)
         with pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"):
             list(reflect(iter([describe_symbol]), timeout=10))
-        token = Path(os.environ["MUSTER_HOME"], "token").read_text().strip()
-        auth = [("authorization", f"Bearer {token}")]
+        auth = bearing(own_token())
         listing, description = reflect(iter([list_services, describe_symbol]), 10, auth)
     assert service in listing and b"SubmitJob" in description
 
@@ -153,8 +149,7 @@ def test_jobs_and_models_survive_a_killed_coordinator(empty_cluster, muster, tra
     done = muster.run(*train, *cluster.option, *SHORT, "--output", "first.txt").stderr.split()[2]
     client = muster.start(*train, *cluster.option, *SHORT, "--workers", 2, "--output", "second.txt")
     assert "submitted" in client.stderr.readline()
-    cluster.coordinator.kill()
-    cluster.coordinator.wait()
+    cluster.kill_coordinator()
     cluster.start_coordinator()
     cluster.start_worker()
 

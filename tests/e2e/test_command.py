@@ -6,14 +6,14 @@ import signal
 
 import pytest
 from harness import children_of, is_running, wait_for
+from long_jobs import ENDLESS
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
 
 def start_endless_run(muster, train, **options):
     """Returns the process and its children, once it has loaded the data."""
-    endless = ("-p", "num_iterations=1000000", "-p", "learning_rate=1e-6")
-    run = muster.start(*train, *endless, "--workers", 3, "--device", "cpu", "-o", "m", **options)
+    run = muster.start(*train, *ENDLESS, "--workers", 3, "--device", "cpu", "-o", "m", **options)
     assert any(line.startswith("loaded") for line in run.stderr)
     return run, children_of(run.pid)
 

@@ -1,12 +1,13 @@
 """The mesh that workers choose when a job names none."""
 
+import json
 import os
 import re
 import signal
 
 import numpy as np
 import pytest
-from test_recovery import LONG, finish_undisturbed, start_job
+from long_jobs import LONG, finish_undisturbed, start_job
 
 
 def chosen(log):
@@ -20,9 +21,12 @@ def test_the_mesh_follows_the_shape_of_the_data_unless_given(muster, rows, featu
     job = "train", "t.csv", "--label", 0, "--objective", "regression", "--device", "cpu"
     job += "--threads", 1, "-p", "num_iterations=10"
 
-    assert chosen(muster.run(*job, "--workers", 2, "-o", "chosen.txt").stderr) == [mesh]
-    log = muster.run(*job, "--mesh", mesh[::-1], "-o", "given.txt").stderr
-    assert f"mesh {mesh[::-1]} " in log and not chosen(log)
+    free = muster.run(*job, "--workers", 2, "-o", "chosen.txt", "--json")
+    assert chosen(free.stderr) == [json.loads(free.stdout)["mesh"]] == [mesh]
+    given = muster.run(*job, "--mesh", mesh[::-1], "-o", "given.txt", "--json")
+    assert json.loads(given.stdout)["mesh"] == mesh[::-1]
+    assert f"mesh {mesh[::-1]} " in given.stderr and not chosen(given.stderr)
+    assert muster.json(*job, "-o", "alone.txt")["mesh"] == "1x1"
     assert (muster.folder / "chosen.txt").read_bytes() == (muster.folder / "given.txt").read_bytes()
 
 

@@ -1,7 +1,6 @@
 """Jobs that lose workers, their coordinator or their disk."""
 
 import gzip
-import json
 import os
 import resource
 import signal
@@ -13,44 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import Cluster, children_of, is_running, wait_for
-
-ROUNDS = 10000  # Enough that a job is still running when a test gets to disturb it.
-LONG = ("-p", f"num_iterations={ROUNDS}", "-p", "learning_rate=0.01", "-p", "num_leaves=8")
-LONG += ("-p", "bagging_fraction=0.7", "-p", "bagging_freq=3")
-ENDLESS = ("-p", "num_iterations=1000000", "-p", "learning_rate=1e-6", "-p", "num_leaves=4")
-
-
-def job_of(cluster):
-    return (cluster.status()["jobs"] or [{"round": 0}])[-1]
-
-
-def start_job(cluster, train, *options):
-    """Returns the client, and its workers' pids by rank, once trees have been stored."""
-    brake = wait_for(lambda: cluster.status()["workers"])[0]["pid"]
-    client = cluster.muster.start(*train, *cluster.option, *options, "-o", "model.txt", "--json")
-
-    def worlds_once_trees_are_stored():
-        # The job stands still while we look, so that a slow answer cannot let it finish.
-        os.kill(brake, signal.SIGSTOP)
-        status = cluster.status()
-        os.kill(brake, signal.SIGCONT)
-        return any(job["round"] > 0 for job in status["jobs"][-1:]) and status["worlds"]
-
-    (world,) = wait_for(worlds_once_trees_are_stored)
-    return client, [member["pid"] for member in world["members"]]
-
-
-def finish_undisturbed(muster, train, client):
-    """Checks that the client's model is an undisturbed run's. Returns its result and its log."""
-    run = muster.finish(client)
-    muster.run(*train, *LONG, "-o", "plain.txt")
-    assert (muster.folder / "model.txt").read_bytes() == (muster.folder / "plain.txt").read_bytes()
-    return json.loads(run.stdout), run.stderr
-
-
-def stop_coordinator(cluster):
-    cluster.coordinator.kill()
-    cluster.coordinator.wait()
+from long_jobs import ENDLESS, LONG, ROUNDS, finish_undisturbed, job_of, start_job
 
 
 @pytest.mark.parametrize("rank", [0, 2])
@@ -139,7 +101,7 @@ def test_a_job_ends_while_the_coordinator_is_down(muster, train, capfd, rank_0_d
     cluster.start_coordinator()
     cluster.add_workers(2)
     client, pids = start_job(cluster, train, *LONG)
-    stop_coordinator(cluster)
+    cluster.kill_coordinator()
     wait_for(lambda: is_asleep(pids[0]))
     if rank_0_dies:
         os.kill(pids[0], signal.SIGKILL)
@@ -147,7 +109,7 @@ def test_a_job_ends_while_the_coordinator_is_down(muster, train, capfd, rank_0_d
 
     result, _ = finish_undisturbed(muster, train, client)
     assert result["recoveries"] == rank_0_dies
-    stop_coordinator(cluster)
+    cluster.kill_coordinator()
     if rank_0_dies:
         assert f"workers, from round {ROUNDS}" in capfd.readouterr().err
 
@@ -160,7 +122,7 @@ def test_a_reserved_world_and_its_groups_survive_a_restart(empty_cluster, muster
     for _ in range(2):
         sums = muster.json("group", "run", "w", "g", "all-reduce", "1", "2", *cluster.option)
         assert sums == [[3], [3]]
-        stop_coordinator(cluster)
+        cluster.kill_coordinator()
         cluster.start_coordinator()
 
 
@@ -177,7 +139,7 @@ def test_a_named_job_is_submitted_once(empty_cluster, muster, train):
 def test_a_full_disk_is_reported_and_costs_nothing(empty_cluster, muster, train):
     cluster = empty_cluster
     cluster.add_workers(3)
-    stop_coordinator(cluster)
+    cluster.kill_coordinator()
     usual = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     cluster.coordinator = muster.start(
         "coordinator", "--listen", cluster.address, "--state", "state", restore_signals=False

@@ -14,10 +14,11 @@ from pathlib import Path
 
 import grpc
 import pytest
-from harness import PATIENCE_SECONDS, REPOSITORY, Cluster, Muster, children_of, wait_for
+from harness import PATIENCE_SECONDS, Cluster, Muster, children_of, wait_for
+from long_jobs import ENDLESS
+from raw_calls import CALLS, bearing, field, open_channel
 
 Code = grpc.StatusCode
-CALLS = re.findall(r"rpc (\w+)", (REPOSITORY / "proto/coordinator.proto").read_text())
 WORLD_CALLS = {call for call in CALLS if re.search("World|Group|Rank|Collective", call)}
 GRANTS = {
     "admin-0123456789": "admin",
@@ -31,10 +32,6 @@ ADMIN, WORKER, MEMBER, TEAM_ADMIN, TEAM_MEMBER, VIEWER = GRANTS
 SHORT = ("-p", "num_iterations=3", "--output", "model.txt")
 
 
-def field(number, content):
-    return bytes([number << 3 | 2, len(content)]) + content
-
-
 def registration(world=None, incarnation=b"12345678"):
     """A member's first request: as a worker, or to join a world of two."""
     role = field(5, field(1, world) + b"\x10\x02") if world else field(4, b"")
@@ -44,10 +41,10 @@ def registration(world=None, incarnation=b"12345678"):
 @contextmanager
 def calling(address, call, token, request, later=()):
     """Yields a call's responses. On the wire, every kind of call is a stream."""
-    with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+    with open_channel(address) as channel:
         yield channel.stream_stream(f"/muster.v1.Coordinator/{call}")(
             itertools.chain([request], later),
-            metadata=[("authorization", f"Bearer {token}")] if token else [],
+            metadata=bearing(token),
             timeout=PATIENCE_SECONDS,
         )
 
@@ -133,8 +130,8 @@ def test_the_queue_of_jobs_is_bounded(muster):
         "coordinator", "--listen", "127.0.0.1:0", "--tokens", "tokens", stderr=subprocess.DEVNULL
     )
     address = coordinator.stdout.readline().split()[-1]
-    job, auth = field(2, field(1, b"/data")), [("authorization", f"Bearer {ADMIN}")]
-    with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+    job, auth = field(2, field(1, b"/data")), bearing(ADMIN)
+    with open_channel(address) as channel:
         submit = channel.unary_unary("/muster.v1.Coordinator/SubmitJob")
         for _ in range(1000):
             submit(job, PATIENCE_SECONDS, auth)
@@ -226,8 +223,7 @@ signal.pause()
 
 
 def test_a_local_train_has_a_token_that_no_command_line_shows(muster, train):
-    endless = ("-p", "num_iterations=1000000", "-p", "learning_rate=1e-6", "--output", "m")
-    client = muster.start(*train, *endless, "--workers", 2, "--device", "cpu")
+    client = muster.start(*train, *ENDLESS, "--output", "m", "--workers", 2, "--device", "cpu")
 
     def worker_options():
         lines = [Path(f"/proc/{pid}/cmdline").read_text() for pid in children_of(client.pid)]

@@ -10,16 +10,15 @@ import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import grpc
 import pytest
 from harness import MUSTER, PATIENCE_SECONDS, REPOSITORY, Cluster, own_home, wait_for, write_table
+from raw_calls import CALLS, bearing, open_channel, own_token
 
 PATH = os.pathsep.join(
     [str(MUSTER.parent), str(REPOSITORY / ".deps/grpcurl/bin"), os.environ["PATH"]]
 )
-CALLS = re.findall(r"rpc (\w+)", (REPOSITORY / "proto/coordinator.proto").read_text())
 
 
 def abridges(shown, actual):
@@ -171,10 +170,8 @@ def test_an_open_call_does_not_hold_up_the_coordinators_end(muster):
 
 def test_every_call_answers_empty_and_malformed_requests(empty_cluster):
     generator = random.Random(0)
-    token = Path(os.environ["MUSTER_HOME"], "token").read_text().strip()
-    auth = [("authorization", f"Bearer {token}")]
-    options = [("grpc.enable_http_proxy", 0)]
-    with grpc.insecure_channel(empty_cluster.address, options) as channel:
+    auth = bearing(own_token())
+    with open_channel(empty_cluster.address) as channel:
         for name in CALLS:
             call = channel.stream_stream(f"/muster.v1.Coordinator/{name}")
             for messages in ([], [b""], *([generator.randbytes(n)] for n in range(1, 12))):

@@ -64,8 +64,7 @@ def test_a_wait_ends_without_ending_the_job(empty_cluster, tmp_path):
         job.wait(timeout=0.1)
     assert job.status().state == "queued"
 
-    empty_cluster.coordinator.kill()
-    empty_cluster.coordinator.wait()
+    empty_cluster.kill_coordinator()
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
         job.wait()

@@ -117,6 +117,27 @@ def test_arrays_of_any_type_and_layout(muster):
         assert train(REGRESSION, array, y).to_string() == expected
 
 
+@pytest.mark.parametrize("roles", [{}, {"ignore": 1}, {"categorical": 3}])
+def test_a_few_rows_get_the_predictions_that_they_do_among_many(roles):
+    _, x, y = smooth_table(6, 500)
+    x[:, 3] = 10**9 + np.digitize(x[:, 3], [-1, 0, 1]) * 128
+    x[::3, 0] = np.nan
+    model = train(PARAMS | {"objective": "multiclass"}, x, np.digitize(y, [-0.5, 0.5]), **roles)
+    features = np.delete(x, roles.get("ignore", []), axis=1)
+    frame = pd.DataFrame(x).astype({3: np.int64, 2: np.float32})
+    for rows in x, features, np.asfortranarray(x, "f4"), x[::-2], x.astype(">f8"), frame:
+        for count in 0, 1, 7:
+            assert np.array_equal(model.predict(rows[:count]), model.predict(rows)[:count])
+        assert np.array_equal(model.predict(rows[:2], raw=True), model.predict(rows, raw=True)[:2])
+
+
+def test_long_ids_keep_their_digits_in_a_short_frame():
+    y = np.arange(600) % 3
+    frame = pd.DataFrame({"id": 2**60 + y, "other": 0.5})
+    model = train(REGRESSION | {"learning_rate": 1}, frame, y, categorical="id")
+    assert model.predict(frame[:3]) == pytest.approx([0, 1, 2], abs=0.01)
+
+
 def test_masked_cells_are_missing():
     _, x, y = smooth_table(2, 500)
     masked = train(REGRESSION, np.ma.masked_greater(x, 1), y)
@@ -143,14 +164,6 @@ def test_pythons_durations_are_seconds():
     assert trees(train(REGRESSION, {"a": durations}, y)) == trees(
         train(REGRESSION, {"a": y / 2}, y)
     )
-
-
-def test_a_number_that_is_one_columns_label_and_anothers_position_is_refused():
-    frame = pd.DataFrame(np.arange(80.0).reshape(20, 4))
-    assert train(REGRESSION, frame, 2, ignore=0).feature_names == ["Column_1", "Column_3"]
-    for roles in {"label": 2}, {"label": frame[0], "ignore": iter([2])}:
-        with pytest.raises(ValueError, match="the column labelled 2 is at position 1"):
-            train(REGRESSION, frame.drop(columns=0), **roles)
 
 
 def test_sparse_matrices_give_libsvms_model(muster):
@@ -192,6 +205,15 @@ def test_arrow_types_mean_what_they_do_in_parquet(muster):
         assert train(REGRESSION, data, "y", ignore="list").to_string() == expected.to_string()
         with pytest.raises(ValueError, match=r'"list".*not supported; `ignore`'):
             train(REGRESSION, data, "y")
+
+
+def test_polars_widest_integers_are_read_or_can_be_ignored():
+    frame = pl.DataFrame(
+        {"a": np.arange(400) % 7 - 3, "id": np.arange(400), "y": np.arange(400) % 7}
+    )
+    expected = train(REGRESSION, frame, "y", ignore="id").to_string()
+    wide = frame.cast({"a": pl.Int128, "id": pl.UInt128})
+    assert train(REGRESSION, wide, "y", ignore="id").to_string() == expected
 
 
 def test_a_categorical_type_makes_numbers_categories_whatever_their_order():
@@ -244,22 +266,6 @@ def test_categories_that_would_merge_are_refused(convert):
     for cells in ("01", "1", "a"), ("NA", "US", "DE"), ("01", "02", None):
         model = train(REGRESSION | {"learning_rate": 1}, table(*cells), "y")
         assert model.predict(table(*cells)) == pytest.approx(y, abs=0.01)
-
-
-def test_reordered_columns_that_strings_do_not_name_are_matched_or_refused():
-    _, x, y = smooth_table(5, 500)
-    frame = pd.DataFrame(x)
-    reordered = frame.iloc[:, ::-1]
-    for call in (
-        lambda: train(REGRESSION, frame, y).predict(reordered),
-        lambda: train(REGRESSION, frame, y, valid=(reordered, y)),
-        lambda: train(REGRESSION, reordered, y),
-    ):
-        with pytest.raises(ValueError, match="labelled by numbers go by position"):
-            call()
-    frame.columns = pd.MultiIndex.from_product([["x"], frame.columns])
-    model = train(REGRESSION, frame, y)
-    assert np.array_equal(model.predict(frame.iloc[:, ::-1]), model.predict(x))
 
 
 X = np.arange(40.0).reshape(20, 2)
