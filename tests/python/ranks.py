@@ -22,7 +22,7 @@ def run_ranks(muster, body, count):
     return muster.run("run", "--per-node", count, "--", *command_for(body))
 
 
-def start_rank(cluster, body, variables=None, **join_options):
+def start_rank(cluster, body, variables=None, stderr=None, **join_options):
     """With no launcher. The process ends with the cluster."""
     command = command_for(body, coordinator=cluster.address, **join_options)
-    return cluster.muster.start_program(*command, env=variables, stderr=None)
+    return cluster.muster.start_program(*command, env=variables, stderr=stderr)

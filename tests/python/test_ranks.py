@@ -3,7 +3,6 @@
 import pickle
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +12,9 @@ import pytest
 import scipy.sparse
 from harness import PATIENCE_SECONDS
 from learning import smooth_table
+from ranks import run_ranks, start_rank
 
-from muster import Classifier, Dataset, Ranker, Regressor, dist, train
+from muster import Classifier, Dataset, Error, Ranker, Regressor, dist, train
 
 # The second rank has no rows, and the third has more than its share.
 STARTS = [0, 600, 600, 6000]
@@ -25,6 +25,7 @@ WEIGHTS, SCORES = RANDOM.random(len(Y)), RANDOM.normal(size=(len(Y), 3))
 CLASSES = np.where(np.arange(len(Y)) < 600, Y > 0, np.digitize(Y, [-0.5, 0.5]))
 FRAME = pd.DataFrame(X).add_prefix("x").assign(word=np.array(["c", "b", "a"])[CLASSES])
 FRAME.loc[::3, "word"] = None
+WIDE = RANDOM.normal(size=(300, 400))
 
 
 def train_all(rows, distributed):
@@ -47,26 +48,53 @@ def train_all(rows, distributed):
     return [(model.to_string(), model.metrics) for model in models]
 
 
-def train_own_rows(rank):
-    return train_all(slice(STARTS[rank], STARTS[rank + 1]), distributed=True)
+def train_wide(rows, distributed):
+    """On a table for which ranks do better to share out the features."""
+    return train(
+        PARAMS | {"objective": "l2"}, WIDE[rows], 0, valid=WIDE[rows], distributed=distributed
+    )
 
 
-def make_mistakes(rank):
-    """Each is one rank's alone, and all must hear of it and be able to go on."""
+def save_models(world):
+    rows = slice(STARTS[world.rank], STARTS[world.rank + 1])
+    models = {"all": train_all(rows, distributed=True)}
+    models["wide"] = train_wide(slice(100 * world.rank, 100 * world.rank + 100), distributed=True)
+    if world.rank != 1:
+        ends = world.create_group("ends", [2, 0])
+        half = slice(150 * ends.rank, 150 * ends.rank + 150)
+        models["wide in a group"] = train_wide(half, ends)
+    Path(f"models{world.rank}").write_bytes(pickle.dumps(models))
+    dist.barrier()
+
+
+def test_ranks_get_the_model_of_all_their_rows_on_a_mesh_that_suits_them(muster):
+    run_ranks(muster, save_models, 3)
+    expected = train_all(slice(None), distributed=False)
+    wide = train_wide(slice(None), distributed=False)
+    for rank in range(3):
+        models = pickle.loads((muster.folder / f"models{rank}").read_bytes())
+        assert models.pop("all") == expected
+        assert len(models) == (1 if rank == 1 else 2)
+        for model, mesh in zip(models.values(), ["1x3", "1x2"], strict=False):
+            assert (model.to_string(), model.metrics) == (wide.to_string(), wide.metrics)
+            assert model.notes[-1].startswith(f"chose mesh {mesh}")
+
+
+def make_mistakes_in_the_core(rank):
     params = PARAMS | {"objective": "regression"}
     right = {"params": params, "data": X, "label": Y}
-    messages = []
-    for mistake in (
-        {"label": np.where(np.arange(len(Y)) == 5, np.inf, Y)},
-        {"data": X[:, 1:]},
-        {"weight": WEIGHTS},
-        {"params": params | {"eta": 0.2}},
-        {"params": params | {"eta": -1}},
+    for mistake, message in (
+        (
+            {"label": np.where(np.arange(len(Y)) == 5, np.inf, Y)},
+            "^the data of rank 1, row 5: the label inf is not finite$",
+        ),
+        ({"data": X[:, 1:]}, "rank 1 has 5 columns where rank 0 has 6 columns"),
+        ({"weight": WEIGHTS}, "rank 1 has weights where rank 0 has no weights"),
+        ({"params": params | {"eta": 0.2}}, "rank 1 has the parameters"),
+        ({"params": params | {"eta": -1}}, "learning_rate must be"),
     ):
-        with pytest.raises(ValueError) as caught:
+        with pytest.raises(ValueError, match=message):
             train(**right | (mistake if rank == 1 else {}), distributed=True)
-        messages.append(str(caught.value))
-    return messages
 
 
 def make_mistakes_in_python(rank):
@@ -85,20 +113,44 @@ def make_mistakes_in_python(rank):
         (Classifier().fit, rows, [{"X": []}, {"y": [None]}, {"eval_set": [(X, CLASSES + 5)]}]),
         (Ranker().fit, rows | {"group": [len(X)]}, [{"group": None}, {"eval_set": [(X, CLASSES)]}]),
     ):
-        for mistake in mistakes:
+        for mistake in [*mistakes, {"no_such_keyword": 1}]:
             with pytest.raises((TypeError, ValueError), match="^rank 1: "):
                 call(**right | (mistake if rank == 1 else {}), distributed=True)
 
 
-def train_in_a_group(rank):
-    if rank == 1:
-        return None
-    group = dist.get_world().create_group("ends", [0, 2])
-    rows = slice(STARTS[rank], STARTS[rank + 1])
-    return train(PARAMS | {"objective": "l2"}, X[rows], Y[rows], distributed=group).to_string()
+def pass_rows_that_do_not_go_together(rank):
+    """Each rank's rows are right by themselves."""
+    params = PARAMS | {"objective": "regression"}
+    with pytest.raises(ValueError, match="^rank 1 has a column 3, which rank 0 has not"):
+        train(params, pd.DataFrame(X)[[0, 1, 3 if rank == 1 else 2]], Y, distributed=True)
+
+    def train_on(*cells_by_rank):
+        column = pd.Categorical(np.resize(np.array(cells_by_rank[rank], object), len(Y)))
+        return train(params, {"c": column}, Y, distributed=True)
+
+    for cells, message in (
+        ((["NA", "US"], [None, "US"], ["US"]), "is read as missing"),
+        ((["NA", "US"], ["US"], ["None", "US"]), "is read as missing"),
+        ((["01"], ["2"], ["1"]), '"01" and "1" are the same number'),
+    ):
+        with pytest.raises(ValueError, match=message):
+            train_on(*cells)
+    train_on(["NA", "US"], ["NA", "DE"], ["US"])
+    train_on(["01", "1"], ["a"], ["1"])
 
 
-def train_for_ever():
+def make_mistakes(world):
+    make_mistakes_in_python(world.rank)
+    make_mistakes_in_the_core(world.rank)
+    pass_rows_that_do_not_go_together(world.rank)
+    dist.barrier()
+
+
+def test_all_ranks_hear_of_ones_mistake_and_can_go_on(muster):
+    run_ranks(muster, make_mistakes, 3)
+
+
+def train_for_ever(world):
     def announce(number, metrics):
         if number == 1:
             print("training", flush=True)
@@ -107,56 +159,33 @@ def train_for_ever():
     train(params, X, Y, callback=announce, distributed=True)
 
 
-@pytest.fixture
-def start_ranks(empty_cluster):
-    processes = []
-
-    def start(size, task):
-        for rank in range(size):
-            command = [sys.executable, __file__, empty_cluster.address, str(size), str(rank), task]
-            processes.append(
-                subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-            )
-        return processes
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "e2e"), prepend=":")
-        yield start
-    for process in processes:
-        with process:
-            process.kill()
-
-
-def test_ranks_get_the_model_of_all_their_rows_and_each_others_errors(start_ranks):
-    expected = train_all(slice(None), distributed=False)
-    of_group = train(PARAMS | {"objective": "l2"}, X, Y).to_string()
-    for rank, process in enumerate(start_ranks(3, "check")):
-        output, errors = process.communicate(timeout=PATIENCE_SECONDS)
-        assert process.returncode == 0, errors.decode()
-        messages, models, group_model = pickle.loads(output)
-        assert models == expected
-        assert group_model == (None if rank == 1 else of_group)
-        assert messages[0] == "the data of rank 1, row 5: the label inf is not finite"
-        assert "rank 1 has 5 columns where rank 0 has 6 columns" in messages[1]
-        assert "rank 1 has weights where rank 0 has no weights" in messages[2]
-        assert "rank 1 has the parameters" in messages[3]
-        assert "learning_rate must be" in messages[4]
-
-
-def test_ctrl_c_on_one_rank_ends_all(start_ranks):
-    first, second = start_ranks(2, "for ever")
-    assert second.stdout.readline() == b"training\n"
+def test_ctrl_c_on_one_rank_ends_all(empty_cluster):
+    first, second = (
+        start_rank(empty_cluster, train_for_ever, stderr=subprocess.PIPE, size=2, rank=rank)
+        for rank in range(2)
+    )
+    assert second.stdout.readline() == "training\n"
     second.send_signal(signal.SIGINT)
-    assert b"KeyboardInterrupt" in second.communicate(timeout=PATIENCE_SECONDS)[1]
-    assert b"rank 1" in first.communicate(timeout=PATIENCE_SECONDS)[1].splitlines()[-1]
+    assert "KeyboardInterrupt" in second.communicate(timeout=PATIENCE_SECONDS)[1]
+    assert "rank 1" in first.communicate(timeout=PATIENCE_SECONDS)[1].splitlines()[-1]
 
 
-if __name__ == "__main__":
-    address, size, rank, task = sys.argv[1:]
-    rank = dist.init(address, size=int(size), rank=int(rank)).rank
-    if task == "for ever":
-        train_for_ever()
-    make_mistakes_in_python(rank)
-    results = make_mistakes(rank), train_own_rows(rank), train_in_a_group(rank)
-    dist.barrier()
-    sys.stdout.buffer.write(pickle.dumps(results))
+def fail_in_a_callback(world):
+    def fail(number, metrics):
+        if world.rank == 0 and number == 3:
+            raise KeyError
+
+    # Two features make at most two blocks, and their many bins make it worth it.
+    params = {"objective": "l2", "num_iterations": 5, "max_bin": 1000, "min_data_in_bin": 1}
+    arguments = params, X[:300, :2], Y[:300]
+    assert train(*arguments, distributed=True).notes[-1].startswith("chose mesh 2x2")
+    with pytest.raises(KeyError if world.rank == 0 else Error):
+        train(*arguments, callback=fail, distributed=True)
+    # Nobody leaves, which would wake the others, until all have raised.
+    world.store.set(f"raised {world.rank}", "")
+    for rank in range(world.size):
+        world.store.get(f"raised {rank}")
+
+
+def test_a_callbacks_exception_reaches_every_row_and_column_of_a_mesh(muster):
+    run_ranks(muster, fail_in_a_callback, 4)
