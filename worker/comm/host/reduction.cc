@@ -22,8 +22,8 @@ auto Wrapping(T value) {
 
 constexpr auto kSum = []<typename T>(T a, T b) -> T { return Wrapping(a) + Wrapping(b); };
 constexpr auto kProduct = []<typename T>(T a, T b) -> T { return Wrapping(a) * Wrapping(b); };
-constexpr auto kMin = []<typename T>(T a, T b) { return (b < a) | (a != a) ? b : a; };
-constexpr auto kMax = []<typename T>(T a, T b) { return (b > a) | (a != a) ? b : a; };
+constexpr auto kMin = []<typename T>(T a, T b) { return ((b < a) | (a != a)) ? b : a; };
+constexpr auto kMax = []<typename T>(T a, T b) { return ((b > a) | (a != a)) ? b : a; };
 
 // `out` may equal `a` or `b`, but does not overlap them otherwise.
 template <typename Out, typename A, typename T, typename Op>
