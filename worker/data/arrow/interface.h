@@ -42,6 +42,7 @@ class CellSink {
   virtual ~CellSink() = default;
 
   virtual bool keeps_numbers() const = 0;
+  virtual bool Keeps(std::span<const double> numbers) const = 0;
   virtual std::optional<double> Number(double number) = 0;
   virtual std::optional<double> Text(std::string_view text) = 0;
   virtual std::optional<double> Time(double seconds) = 0;

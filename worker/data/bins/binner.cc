@@ -12,6 +12,7 @@ namespace {
 
 // A grid has up to 2^kGridBits cells for each bound.
 constexpr int kGridBits = 2;
+constexpr size_t kValuesPerCell = 8;  // At least.
 
 // Ordered as the magnitudes are.
 int64_t MagnitudeBits(double value) {
@@ -25,7 +26,7 @@ inline int64_t Binner::Grid::Cell(double value) const {
   return cells_per_sign() + (steps ^ (std::bit_cast<int64_t>(value) >> 63));
 }
 
-Binner::Binner(const FeatureBins& bins) : bounds_(bins.upper_bounds) {
+Binner::Binner(const FeatureBins& bins, size_t num_values) : bounds_(bins.upper_bounds) {
   if (bins.is_categorical()) {
     int bin = 0;
     for (const size_t code : bins.categories) {
@@ -35,17 +36,18 @@ Binner::Binner(const FeatureBins& bins) : bounds_(bins.upper_bounds) {
     return;
   }
   missing_bin_ = BinOfNumber(bins, std::numeric_limits<double>::quiet_NaN());
-  LayGrid(std::span(bins.upper_bounds).first(bounds_.size() - 1));
+  LayGrid(std::span(bins.upper_bounds).first(bounds_.size() - 1), num_values);
 }
 
-void Binner::LayGrid(std::span<const double> finite_bounds) {
+void Binner::LayGrid(std::span<const double> finite_bounds, size_t num_values) {
   std::vector<int64_t> magnitudes;
   for (const double bound : finite_bounds) {
     if (std::abs(bound) > kZeroBound) magnitudes.push_back(MagnitudeBits(bound));
   }
   if (!magnitudes.empty()) {
     const auto [least, most] = std::ranges::minmax(magnitudes);
-    const int cell_bits = std::bit_width(finite_bounds.size()) + kGridBits;
+    const int cell_bits =
+        std::bit_width(std::min(finite_bounds.size() << kGridBits, num_values / kValuesPerCell));
     const int shift = std::bit_width(static_cast<uint64_t>(most - least) >> cell_bits);
     grid_ = {shift, least >> shift, most >> shift};
   }

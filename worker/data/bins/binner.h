@@ -13,7 +13,8 @@ namespace muster {
 // A value's sign and leading bits choose a cell of a grid, which leaves a few bounds to search.
 class Binner {
  public:
-  explicit Binner(const FeatureBins& bins);
+  // The fewer values it is for, the coarser the grid, which is then quicker to lay.
+  explicit Binner(const FeatureBins& bins, size_t num_values = SIZE_MAX);
 
   // Writes the bin of each value to `out`, which is of uint8_t or uint16_t.
   template <typename Index>
@@ -30,7 +31,7 @@ class Binner {
     int64_t Cell(double value) const;
   };
 
-  void LayGrid(std::span<const double> finite_bounds);
+  void LayGrid(std::span<const double> finite_bounds, size_t num_values);
 
   template <int kLanes, typename Index>
   void BinSideBySide(const double* values, Index* out) const;

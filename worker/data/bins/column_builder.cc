@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "worker/data/bins/large_vector.h"
 #include "worker/simd/sort.h"
 
 namespace muster {
@@ -26,21 +27,26 @@ void SortByRow(BinColumn& column) {
 ColumnBuilder::ColumnBuilder(const FeatureBins& bins, int64_t num_rows,
                              std::optional<double> absent_value)
     : bins_(bins), storage_(bins.storage) {
-  if (!absent_value || bins.is_categorical()) binner_ = std::make_unique<Binner>(bins);
+  if (!absent_value || bins.is_categorical()) binner_ = std::make_unique<Binner>(bins, num_rows);
   const int absent_bin = absent_value ? BinOf(*absent_value) : bins.default_bin;
   // Then the rows to keep include the absent ones, and nearly all rows have an entry.
   if (storage_ == Storage::kSparse && absent_bin != bins.default_bin) storage_ = Storage::kWords;
-  if (storage_ == Storage::kBytes) column_.bytes.assign(num_rows, absent_bin);
-  if (storage_ == Storage::kWords) column_.words.assign(num_rows, absent_bin);
+  if (storage_ == Storage::kBytes) column_.bytes = LargeVector<uint8_t>(num_rows, absent_bin);
+  if (storage_ == Storage::kWords) column_.words = LargeVector<uint16_t>(num_rows, absent_bin);
 }
 
 void ColumnBuilder::AddEntries(std::span<const uint32_t> rows, std::span<const double> values) {
   if (bins_.num_bins() == 1) return;
+  std::vector<uint16_t> bins(values.size());
+  if (!binner_) binner_ = std::make_unique<Binner>(bins_, values.size());
+  binner_->Bin(values, bins.data());
   if (storage_ == Storage::kSparse) {
-    column_.rows.reserve(column_.rows.size() + rows.size());
-    column_.words.reserve(column_.words.size() + rows.size());
+    const size_t size =
+        column_.rows.size() + bins.size() - std::ranges::count(bins, bins_.default_bin);
+    column_.rows.reserve(size);
+    column_.words.reserve(size);
   }
-  for (size_t i = 0; i < rows.size(); ++i) AddEntry(rows[i], values[i]);
+  for (size_t i = 0; i < rows.size(); ++i) AddBin(rows[i], bins[i]);
 }
 
 void ColumnBuilder::AddRun(int64_t first_row, std::span<const double> values) {

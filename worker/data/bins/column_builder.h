@@ -22,17 +22,7 @@ class ColumnBuilder {
   void AddRun(int64_t first_row, std::span<const double> values);
 
   // Rows must ascend.
-  void AddEntry(uint32_t row, double value) {
-    const int bin = BinOf(value);
-    if (storage_ == Storage::kBytes) {
-      column_.bytes[row] = bin;
-    } else if (storage_ == Storage::kWords) {
-      column_.words[row] = bin;
-    } else {
-      AddIfNotDefault(row, bin, column_);
-    }
-  }
-
+  void AddEntry(uint32_t row, double value) { AddBin(row, BinOf(value)); }
   void AddEntries(std::span<const uint32_t> rows, std::span<const double> values);
 
   BinColumn Finish() &&;
@@ -43,6 +33,16 @@ class ColumnBuilder {
     uint16_t bin = 0;
     binner_->Bin({&value, 1}, &bin);
     return bin;
+  }
+
+  void AddBin(uint32_t row, int bin) {
+    if (storage_ == Storage::kBytes) {
+      column_.bytes[row] = bin;
+    } else if (storage_ == Storage::kWords) {
+      column_.words[row] = bin;
+    } else {
+      AddIfNotDefault(row, bin, column_);
+    }
   }
 
   void AddIfNotDefault(uint32_t row, int bin, BinColumn& column) const {

@@ -52,6 +52,14 @@ Rule RuleOf(Content content) {
 
 }  // namespace
 
+bool CellReader::Keeps(std::span<const double> numbers) const {
+  if (column_.is_feature()) return keeps_numbers();
+  return std::ranges::all_of(numbers, [rule = RuleOf(column_.content)](double number) {
+    const bool is_negative_zero = std::bit_cast<uint64_t>(number) == std::bit_cast<uint64_t>(-0.0);
+    return rule.Allows(number) && std::abs(number) < kExactBound && !is_negative_zero;
+  });
+}
+
 std::optional<double> CellReader::FromText(std::string_view text) {
   if (column_.encoder) return column_.encoder->FromText(text, decimal_mark_);
   if (const double* known = words_.empty() ? nullptr : words_.Find(text)) return *known;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -48,6 +49,9 @@ class CellReader {
   bool keeps_numbers() const {
     return column_.content <= Content::kUntyped && column_.encoder == nullptr;
   }
+
+  // Whether each of these is allowed and stands for itself, even if it was a long whole number.
+  bool Keeps(std::span<const double> numbers) const;
 
   // `text` has no padding.
   std::optional<double> FromText(std::string_view text);

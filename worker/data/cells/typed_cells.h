@@ -22,6 +22,8 @@ class TypedCells {
 
   // Whether every number is allowed, and has its PlainValue.
   bool keeps_numbers() const { return cells_.keeps_numbers(); }
+  // Whether these, which are plain values, need nothing more.
+  bool Keeps(std::span<const double> numbers) const { return cells_.Keeps(numbers); }
 
   std::optional<double> Null() { return Number(kMissing); }
 

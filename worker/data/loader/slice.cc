@@ -7,6 +7,7 @@
 
 #include "common/status.h"
 #include "worker/data/bins/column_builder.h"
+#include "worker/data/bins/large_vector.h"
 #include "worker/data/memory/memory_table.h"
 #include "worker/data/table/sparse_reader.h"
 
@@ -17,9 +18,9 @@ Slice::Slice(const Table& table, std::vector<Column> targets)
       rows(table.own_rows()),
       targets(std::move(targets)),
       shard{.first_row = rows.begin(), .num_rows = rows.size(), .table_rows = table.num_rows()} {
-  shard.labels.resize(rows.size());
+  shard.labels = LargeVector(rows.size(), 0.0);
   for (const Column& target : this->targets) {
-    if (target.content == Content::kWeight) shard.weights.resize(rows.size());
+    if (target.content == Content::kWeight) shard.weights = LargeVector(rows.size(), 0.0);
     if (target.content == Content::kKey) query_keys.resize(rows.size());
   }
 }

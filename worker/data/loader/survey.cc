@@ -168,11 +168,24 @@ class Surveyor {
     };
     const auto add_entries = [&](std::span<const Entry> entries) {
       for (const Entry& entry : entries) {
-        cells[entry.column].values.push_back(entry.value);
-        if (is_whole_) cells[entry.column].rows.push_back(entry.row);
+        SampledCells& own = cells[entry.column];
+        if (own.values.size() == own.values.capacity()) MakeRoom(own, entry.row);
+        own.values.push_back(entry.value);
+        if (is_whole_) own.rows.push_back(entry.row);
       }
     };
     return ReadColumns(table_, RowSet(rows_), columns, add_piece, add_entries);
+  }
+
+  // For as many entries as those up to `row` foretell, up to an average column's number.
+  void MakeRoom(SampledCells& cells, uint32_t row) const {
+    constexpr double kMargin = 1.25;
+    const double size = cells.values.size() + 1;
+    const double average = 1.0 * table_.num_entries() / table_.num_rows() / positions_.size();
+    const double expected = std::min(size / (row + 1), average) * rows_.size();
+    const auto capacity = static_cast<size_t>(std::max(kMargin * expected, 2 * size));
+    cells.values.reserve(capacity);
+    if (is_whole_) cells.rows.reserve(capacity);
   }
 
   // An earlier fault than `found` may be in a row or column that was not read.

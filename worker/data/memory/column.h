@@ -85,10 +85,8 @@ class NumberColumn final : public MemoryColumn {
   int64_t Read(const RowSet& rows, int64_t first_row, TypedCells& cells,
                double* values) const override {
     const auto number = [&](int64_t i) { return first_[(rows[i] - first_row) * stride_]; };
-    if (cells.keeps_numbers()) {  // Nearly all of a load's cells, so they get a loop of their own.
-      for (int64_t i = 0; i < rows.size(); ++i) values[i] = PlainValue(number(i));
-      return rows.size();
-    }
+    for (int64_t i = 0; i < rows.size(); ++i) values[i] = PlainValue(number(i));
+    if (cells.keeps_numbers() || cells.Keeps(std::span(values, rows.size()))) return rows.size();
     for (int64_t i = 0; i < rows.size(); ++i) {
       const std::optional<double> value = cells.Number(number(i));
       if (!value) return i;

@@ -26,6 +26,7 @@ class PieceMaker final : public arrow_module::CellSink {
       : column_(column), index_(index), sink_(sink) {}
 
   bool keeps_numbers() const override { return cells_.keeps_numbers(); }
+  bool Keeps(std::span<const double> numbers) const override { return cells_.Keeps(numbers); }
   std::optional<double> Number(double number) override { return cells_.Number(number); }
   std::optional<double> Text(std::string_view text) override { return cells_.Text(text); }
   std::optional<double> Time(double seconds) override { return cells_.Time(seconds); }

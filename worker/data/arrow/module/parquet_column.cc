@@ -58,8 +58,8 @@ class Converter {
 
   bool is_supported() const { return meaning_ != kUnsupported; }
   bool holds_times() const { return meaning_ == kDays || meaning_ == kTicks; }
-  // Whether each value of a numeric type is allowed, and has its PlainValue.
-  bool is_plain() const { return keeps_numbers_ && meaning_ == kPlain && !is_unsigned_; }
+  // Whether a value of a numeric type means just what it says.
+  bool is_plain() const { return meaning_ == kPlain && !is_unsigned_; }
 
   std::optional<double> Null() { return Number(kMissing); }
 
@@ -174,7 +174,7 @@ std::optional<int64_t> DecodeAs(parquet::ColumnReader& untyped, int64_t first_ro
     if constexpr (std::is_arithmetic_v<Stored>) {
       if (convert.is_plain() && num_present == count && wanted.size() > 0) {
         CopyPlain(present.get(), row, wanted, values.data());
-        kept = wanted.size();
+        if (cells.Keeps(std::span(values).first(wanted.size()))) kept = wanted.size();
       }
     }
     for (int64_t i = 0, next = 0; kept < wanted.size(); next += is_present[i++] != 0) {
