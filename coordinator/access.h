@@ -1,4 +1,0 @@
-// Moved.
-#pragma once
-
-#include "coordinator/security/access.h"

@@ -1,4 +1,0 @@
-// Moved.
-#pragma once
-
-#include "worker/daemon/job/load_options.h"
