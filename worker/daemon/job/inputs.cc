@@ -10,8 +10,8 @@
 
 #include "common/status.h"
 #include "worker/data/files/compressed_text.h"
-#include "worker/data/search/find_files.h"
 #include "worker/data/files/s3_store.h"
+#include "worker/data/search/find_files.h"
 
 namespace muster {
 namespace {
