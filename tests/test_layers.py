@@ -11,10 +11,8 @@ CORE = tuple(
     f"coordinator/{name}/" for name in ("state", "members", "worlds", "jobs", "reservations")
 )
 # And the loader's.
-DATA = tuple(
-    f"worker/data/{name}/"
-    for name in "cells arrow files search formats text parquet memory ranks table bins loader".split()
-)
+DATA_NAMES = "cells arrow files search formats text parquet memory ranks table bins loader"
+DATA = tuple(f"worker/data/{name}/" for name in DATA_NAMES.split())
 DATA_BASE = ("common/", "worker/comm/", "worker/simd/") + tuple(
     f"worker/data/{name}.h" for name in ("dataset", "feature_batch", "options", "row_set")
 )
