@@ -5,21 +5,23 @@ muster_library(muster_params
 muster_library(muster_tree
   SOURCES
     binned_tree.cc
-    cpu/byte_tiles.cc
-    cpu/category_search.cc
     cpu/cpu_kernels.cc
     cpu/cpu_scored_rows.cc
-    cpu/gradients.cc
-    cpu/histogram_builder.cc
+    cpu/histograms/byte_tiles.cc
+    cpu/histograms/histogram_builder.cc
+    cpu/histograms/list_histogram.cc
+    cpu/histograms/root_from_changes.cc
+    cpu/histograms/roots_of_classes.cc
+    cpu/histograms/running_totals.cc
+    cpu/histograms/tile_histogram.cc
     cpu/large_buffer.cc
-    cpu/list_histogram.cc
-    cpu/parallel.cc
-    cpu/parallel_sum.cc
-    cpu/residual_counter.cc
-    cpu/row_partition.cc
-    cpu/split_range.cc
-    cpu/split_search.cc
-    cpu/tile_histogram.cc
+    cpu/rows/gradients.cc
+    cpu/rows/residual_counter.cc
+    cpu/rows/row_partition.cc
+    cpu/rows/split_range.cc
+    cpu/search/category_search.cc
+    cpu/search/score_bounds.cc
+    cpu/search/split_search.cc
     cuda/cuda_kernels.cc
     cuda/cuda_scored_rows.cc
     cuda/device_histograms.cc
@@ -30,6 +32,7 @@ muster_library(muster_tree
     eval/early_stopping.cc
     eval/evaluated_set.cc
     eval/exact_sum.cc
+    eval/parallel_sum.cc
     eval/validation.cc
     fixed_point.cc
     grow/caution.cc
@@ -43,18 +46,22 @@ muster_library(muster_tree
     histogram_layout.cc
     label_summary.cc
     list_tiles.cc
+    parallel.cc
     ranking.cc
     train.cc
   PUBLIC muster_common muster_params
-  PRIVATE muster_comm TBB::tbb hwy::hwy hwy::hwy_contrib)
+  PRIVATE muster_comm muster_simd TBB::tbb)
 
 # None of these changes a result: they let the compiler vectorise comparisons and running sums.
 if(NOT MUSTER_SANITIZE)
-  set_source_files_properties(
-    cpu/category_search.cc cpu/residual_counter.cc
-    cpu/gradients.cc cpu/histogram_builder.cc cpu/list_histogram.cc cpu/row_partition.cc
-    cpu/split_range.cc cpu/split_search.cc cpu/tile_histogram.cc grow/packed_histogram.cc
-    PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+  get_target_property(hot_sources muster_tree SOURCES)
+  list(FILTER hot_sources INCLUDE REGEX "^cpu/.*/|packed_histogram")
+  set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+  # Or GCC copies Highway's tables to the stack at each use.
+  set_property(SOURCE cpu/rows/split_range.cc APPEND PROPERTY COMPILE_OPTIONS -fmerge-all-constants)
+  # Interleaves the long chains of arithmetic in an unrolled loop, which the processor cannot.
+  set_property(SOURCE cpu/rows/gradients.cc APPEND PROPERTY COMPILE_OPTIONS
+    "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 endif()
 target_compile_options(muster_tree PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>)
 

@@ -1,5 +1,6 @@
 #include "worker/tree/fixed_point.h"
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <span>
@@ -14,7 +15,10 @@ constexpr int kNarrowBitsPerMean = 16;
 constexpr double kBlurredUnits = 16;
 constexpr int64_t kBlurredShare = 256;
 
-double MagnitudeBound(int exponent) { return std::ldexp(1.0, exponent - 126); }
+// 2^(exponent - 126), from its bits.
+double MagnitudeBound(int exponent) {
+  return std::bit_cast<double>(int64_t{exponent - 126 + 1023} << 52);
+}
 
 // At least the sum of the magnitudes, and at most twice it.
 double SumBound(Counts counts) {
@@ -44,6 +48,21 @@ std::optional<double> NarrowScale(Counts counts) {
   return scale;
 }
 
+// Takes the largest rows first.
+int32_t RowsIn31Bits(Counts counts, double scale) {
+  double room = INT32_MAX;
+  double rows = 0;
+  for (int e = kExponents - 1; e >= 0; --e) {
+    if (counts[e] == 0) continue;
+    const double units = std::max(1.0, MagnitudeBound(e) * scale);
+    const double taken = std::min(static_cast<double>(counts[e]), std::floor(room / units));
+    rows += taken;
+    room -= taken * units;
+    if (taken < static_cast<double>(counts[e])) break;
+  }
+  return static_cast<int32_t>(rows);
+}
+
 }  // namespace
 
 absl::StatusOr<FixedPointScale> ChooseScale(const ExponentCounts& counts) {
@@ -53,7 +72,11 @@ absl::StatusOr<FixedPointScale> ChooseScale(const ExponentCounts& counts) {
   }
   const std::optional<double> gradient = NarrowScale(counts.gradient);
   const std::optional<double> hessian = NarrowScale(counts.hessian);
-  if (gradient && hessian) return FixedPointScale{*gradient, *hessian, /*narrow=*/true};
+  if (gradient && hessian) {
+    return FixedPointScale{
+        *gradient, *hessian, /*narrow=*/true,
+        std::min(RowsIn31Bits(counts.gradient, *gradient), RowsIn31Bits(counts.hessian, *hessian))};
+  }
   return FixedPointScale{ScaleTo(SumBound(counts.gradient), 61),
                          ScaleTo(SumBound(counts.hessian), 61), /*narrow=*/false};
 }

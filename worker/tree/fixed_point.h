@@ -31,6 +31,8 @@ struct FixedPointScale {
   // Every row's values fit 32 bits, so a kernel may add a gradient and a hessian in one word, and
   // every sum is below 2^51, so a double holds it exactly.
   bool narrow = false;
+  // The magnitudes of any this many rows add up to less than 2^31.
+  int32_t rows_in_31_bits = 0;
 };
 
 template <typename Int>

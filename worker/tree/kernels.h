@@ -31,8 +31,8 @@ struct BuildJob {
 };
 
 // The node's histogram is `source`, less `minus` unless that is null. It is left in `histogram`,
-// which may be `source`, unless the node is too small to split. A job with a `minus` comes next
-// after the one with that `source`, and its `histogram` is its `source`.
+// unless the node is too small to split. That is `source` itself, but for one just received from
+// other GPUs. A job with a `minus` comes next after the one with that `source`.
 struct SearchJob {
   const GradientSum* source;
   const GradientSum* minus;
@@ -89,7 +89,8 @@ class Kernels {
   virtual void SplitRows(std::span<const RowSplit> splits) = 0;
   // Writes each node's histogram (see HistogramLayout), its blocks `owner_stride` entries apart.
   // The nodes are the root, or children from the last SplitRows. A device may leave the running
-  // totals for FindSplits to take, and with a single owner all of the work.
+  // totals for FindSplits to take, and with a single owner all of the work, whose result it may
+  // then keep in a form of its own.
   virtual void BuildHistograms(std::span<const BuildJob> jobs, size_t owner_stride) = 0;
   // Writes the best split of each job's node over the features that this rank owns. The jobs
   // without a `minus` are for the nodes just built, in that order.

@@ -6,7 +6,7 @@
 
 #include "common/status.h"
 #include "worker/comm/host_collectives.h"
-#include "worker/tree/cpu/parallel_sum.h"
+#include "worker/tree/eval/parallel_sum.h"
 
 namespace muster {
 namespace {

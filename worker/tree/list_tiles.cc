@@ -1,10 +1,11 @@
 #include "worker/tree/list_tiles.h"
 
+#include <algorithm>
 #include <iterator>
 #include <numeric>
 #include <utility>
 
-#include "worker/tree/cpu/parallel.h"
+#include "worker/tree/parallel.h"
 
 namespace muster {
 namespace {
@@ -35,15 +36,30 @@ void ListRows(ListTile& tile, std::span<const FeatureBins> bins, const Shard& sh
   starts.pop_back();
 }
 
+void FillRows(ListTile& tile, const Shard& shard) {
+  const size_t width = tile.features.size();
+  tile.entries.resize(shard.num_rows * width);
+  ParallelRanges(shard.num_rows, 512, [&](int64_t begin, int64_t end, int /*thread*/) {
+    for (size_t i = 0; i < width; ++i) {
+      const ListTile::Feature listed = tile.features[i];
+      const uint16_t* words = shard.columns[listed.feature].words.data();
+      for (int64_t row = begin; row < end; ++row) {
+        tile.entries[row * width + i] = listed.first_bin + words[row];
+      }
+    }
+  });
+}
+
 }  // namespace
 
 std::vector<ListTile> MakeListTiles(std::span<const int> held, std::span<const FeatureBins> bins,
-                                    const Shard& shard, int wanted_bins) {
+                                    const Shard& shard, ListTileOptions options) {
   std::vector<ListTile> tiles;
   size_t entries = 0;
   for (const int f : held) {
     if (bins[f].storage == Storage::kBytes) continue;
-    const int max_bins = std::cmp_less(entries, shard.num_rows) ? ListTile::kBins : wanted_bins;
+    const int max_bins =
+        std::cmp_less(entries, shard.num_rows) ? ListTile::kBins : options.wanted_bins;
     entries += shard.columns[f].words.size();
     if (tiles.empty() || tiles.back().bins + bins[f].num_bins() > max_bins ||
         entries > UINT32_MAX) {
@@ -53,8 +69,12 @@ std::vector<ListTile> MakeListTiles(std::span<const int> held, std::span<const F
     tiles.back().features.push_back({f, tiles.back().bins, bins[f].default_bin});
     tiles.back().bins += bins[f].num_bins();
   }
-  ParallelFor(std::ssize(tiles),
-              [&](int64_t i, int /*thread*/) { ListRows(tiles[i], bins, shard); });
+  ParallelFor(std::ssize(tiles), [&](int64_t i, int /*thread*/) {
+    const bool dense = std::ranges::all_of(tiles[i].features, [&](ListTile::Feature listed) {
+      return bins[listed.feature].storage == Storage::kWords;
+    });
+    options.fill&& dense ? FillRows(tiles[i], shard) : ListRows(tiles[i], bins, shard);
+  });
   return tiles;
 }
 

@@ -22,13 +22,19 @@ struct ListTile {
 
   std::vector<Feature> features;
   int bins = 0;
-  std::vector<uint32_t> row_starts;  // Row r lists entries[row_starts[r]] to the next row's first.
+  // Row r lists entries[row_starts[r]] to the next row's first. Empty if the tile is full.
+  std::vector<uint32_t> row_starts;
   std::vector<uint16_t> entries;
 };
 
-// A tile has at most `wanted_bins`, unless one feature has more or its row starts would outnumber
-// its entries.
+struct ListTileOptions {
+  // A tile has no more, unless one feature does or its row starts would outnumber its entries.
+  int wanted_bins = ListTile::kBins;
+  // Whether a tile of dense features is full: every row lists a bin of each, default or not.
+  bool fill = false;
+};
+
 std::vector<ListTile> MakeListTiles(std::span<const int> held, std::span<const FeatureBins> bins,
-                                    const Shard& shard, int wanted_bins = ListTile::kBins);
+                                    const Shard& shard, ListTileOptions options);
 
 }  // namespace muster

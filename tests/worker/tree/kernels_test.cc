@@ -11,6 +11,7 @@
 #include "tests/worker/tree/random_problem.h"
 #include "worker/comm/open.h"
 #include "worker/tree/cpu/cpu_kernels.h"
+#include "worker/tree/cpu/histograms/node_histogram.h"
 #include "worker/tree/cuda/cuda_kernels.h"
 #include "worker/tree/cuda/gpu_arrays.h"
 
@@ -33,7 +34,9 @@ struct Outputs {
 class Exercise {
  public:
   Exercise(const Problem& problem, Gpu* gpu)
-      : problem_(problem), layout_(problem.data.features, problem.params.monotone_constraints, {}) {
+      : problem_(problem),
+        on_gpu_(gpu != nullptr),
+        layout_(problem.data.features, problem.params.monotone_constraints, {}) {
     const Shard& rows = problem.data.train;
     const KernelInputs inputs{rows,
                               rows.weights,
@@ -64,11 +67,11 @@ class Exercise {
 
     kernels_->SplitRows(tree.splits);
     kernels_->BuildHistograms({{{2, blocks_ + block}}}, 0);
-    kernels_->FindSplits(
-        {{{blocks_ + block, nullptr, blocks_ + 2 * block}, {blocks_, blocks_ + block, blocks_}}},
-        formulas(), splits_);
-    out.child_histogram = Read(blocks_ + 2 * block, block);
-    out.sibling_histogram = Read(blocks_, block);
+    GradientSum* const child = blocks_ + (on_gpu_ ? 2 : 1) * block;
+    kernels_->FindSplits({{{blocks_ + block, nullptr, child}, {blocks_, blocks_ + block, blocks_}}},
+                         formulas(), splits_);
+    out.child_histogram = ReadHistogram(child);
+    out.sibling_histogram = ReadHistogram(blocks_);
     out.child_splits = Read(splits_, 2);
 
     if (problem_.params.loss.has_quantile_leaves()) {
@@ -105,6 +108,17 @@ class Exercise {
     return {words, words + count * sizeof(T) / sizeof(int64_t)};
   }
 
+  std::vector<int64_t> ReadHistogram(const GradientSum* block) {
+    if (on_gpu_) return Read(block, layout_.block_size());
+    std::vector<int64_t> words = {RowCountOf(block), 0};
+    VisitSums(block, [&](const auto* sums) {
+      for (size_t i = 1; i < layout_.block_size(); ++i) {
+        words.insert(words.end(), {Unpack(sums[i]).gradient, Unpack(sums[i]).hessian});
+      }
+    });
+    return words;
+  }
+
   // Returns the root's histogram.
   std::vector<int64_t> StartTree(const Draw& bag, std::vector<int64_t>& exponents) {
     auto* counts = New<ExponentCounts>(1);
@@ -116,10 +130,11 @@ class Exercise {
     kernels_->StartTree(scale_, bag);
     kernels_->BuildHistograms({{{0, blocks_}}}, 0);
     kernels_->FindSplits({{{blocks_, nullptr, blocks_}}}, formulas(), splits_);
-    return Read(blocks_, layout_.block_size());
+    return ReadHistogram(blocks_);
   }
 
   const Problem& problem_;
+  bool on_gpu_;
   const std::unique_ptr<Communicator> alone_ = MakeSoloCommunicator();
   const TrainingMesh mesh_{*alone_, *alone_, *alone_};
   HistogramLayout layout_;

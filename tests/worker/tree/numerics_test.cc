@@ -7,7 +7,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/ranks.h"
-#include "worker/tree/cpu/split_search.h"
+#include "worker/tree/cpu/search/split_search.h"
 #include "worker/tree/eval/exact_sum.h"
 #include "worker/tree/fixed_point.h"
 #include "worker/tree/grow/grower.h"
@@ -76,6 +76,14 @@ TEST(FixedPoint, IsNarrowOnlyOnOrdinaryData) {
   EXPECT_FALSE(ScaleFor({{0.5, 10000}, {1e6, 990000}})->narrow);
   EXPECT_EQ(ScaleFor({{std::numeric_limits<float>::infinity(), 1}}).status().code(),
             absl::StatusCode::kOutOfRange);
+}
+
+TEST(FixedPoint, PacksOnlyAsManyRowsAsFitWhenTheyAreTheLargest) {
+  const FixedPointScale scale = ScaleFor({{-63.9, 100}, {0.99, 1000000}}).value();
+  const auto units = [&](float value) { return Quantize({value, 1}, scale).gradient; };
+  EXPECT_THAT(100 * units(63.9) + (scale.rows_in_31_bits - 100) * units(0.99),
+              testing::AllOf(testing::Gt(1 << 30), testing::Le(INT32_MAX)));
+  EXPECT_EQ(ScaleFor({{0.5, 1000000}, {1e6, 1}})->rows_in_31_bits, 0);
 }
 
 TEST(FixedPoint, WideSumsUseTheRangeWithoutOverflow) {

@@ -110,6 +110,32 @@ TEST(Train, GivesTheSameBytesOnEveryLayout) {
   }
 }
 
+// Shards of 16,384 rows or more get their roots from changes, or for several classes at once.
+TEST(Train, GivesTheSameBytesWhenRootsAreNotBuiltRowByRow) {
+  constexpr int64_t kRows = 36000;
+  for (uint32_t seed = 0; seed < 16; ++seed) {
+    Problem problem = RandomProblem(seed, kRows, 4 + seed % 5 * 4, Variety::kPlain);
+    problem.params = {.num_iterations = 4, .learning_rate = 0.5, .num_leaves = 4};
+    problem.params.sampling.feature_fraction = seed % 3 == 0 ? 0.8 : 1;
+    problem.params.loss.objective = seed % 4 == 0 ? Objective::kL1 : Objective::kQuantile;
+    if (seed % 2 == 1) {
+      // Rows come by class, so shards suggest different scales and runs of rows have large sums.
+      const int classes = 2 + seed / 2 * (seed / 2) / 3;
+      problem.params.loss = {.objective = Objective::kMulticlass, .outputs = classes};
+      problem.params.num_iterations = 2;
+      for (int k = 0; k < classes; ++k)
+        problem.data.schema.class_names.push_back(std::to_string(k));
+      for (int64_t row = 0; row < kRows; ++row) {
+        problem.data.train.labels[row] = (seed % 4 == 1 ? row : row * classes / kRows) % classes;
+      }
+    }
+    const std::string expected = Describe(TrainOn(problem, {.row_blocks = 3}));
+    for (const Layout layout : {Layout{.threads = 2}, Layout{2, 1}, Layout{1, 2}}) {
+      ASSERT_EQ(Describe(TrainOn(problem, layout)), expected) << "seed " << seed;
+    }
+  }
+}
+
 TEST(Train, GivesTheSameBytesWhenGpusExchangeHistogramsInChunks) {
   const Problem problem = ProblemWithLargeHistograms();
   EXPECT_EQ(Describe(TrainOn(problem, {.row_blocks = 2, .cuda = true})),

@@ -2,19 +2,25 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "common/status.h"
 #include "worker/tree/cpu/cpu_scored_rows.h"
-#include "worker/tree/cpu/gradients.h"
-#include "worker/tree/cpu/histogram_builder.h"
+#include "worker/tree/cpu/histograms/histogram_builder.h"
+#include "worker/tree/cpu/histograms/root_from_changes.h"
+#include "worker/tree/cpu/histograms/roots_of_classes.h"
 #include "worker/tree/cpu/large_buffer.h"
-#include "worker/tree/cpu/residual_counter.h"
-#include "worker/tree/cpu/row_partition.h"
-#include "worker/tree/cpu/split_search.h"
+#include "worker/tree/cpu/rows/gradients.h"
+#include "worker/tree/cpu/rows/residual_counter.h"
+#include "worker/tree/cpu/rows/row_partition.h"
+#include "worker/tree/cpu/search/split_search.h"
 
 namespace muster {
 namespace {
+
+// With fewer, the tables of bins would cost more than they save, and outweigh the rows.
+constexpr int64_t kLeastRowsForRootBins = 1 << 14;
 
 class CpuKernels final : public Kernels {
  public:
@@ -29,6 +35,12 @@ class CpuKernels final : public Kernels {
     scores_ = static_cast<double*>(zeros);
     std::ranges::copy(inputs_.rows.initial_scores, scores_);
     MUSTER_ASSIGN_OR_RETURN(builder_, HistogramBuilder::Create(inputs_));
+    const ByteTiles& tiles = builder_->byte_tiles();
+    const int64_t rows = inputs_.rows.num_rows;
+    if (rows >= kLeastRowsForRootBins && !tiles.columns().empty()) {
+      if (inputs_.loss.has_quantile_leaves()) root_changes_.emplace(tiles, builder_->bins(), rows);
+      if (inputs_.loss.outputs > 1) class_roots_.emplace(tiles, builder_->bins(), rows);
+    }
     return absl::OkStatus();
   }
 
@@ -51,17 +63,30 @@ class CpuKernels final : public Kernels {
 
   void StartTree(const FixedPointScale& scale, const Draw& bag) override {
     scale_ = scale;
-    values_ = gradients_.Quantize(scale);
+    if (class_roots_ && output_ % RowGradients::kOutputsAtOnce == 0) {
+      // A sample of the rows or the features makes a root cheap as it is.
+      const bool whole =
+          bag.is_everything() && inputs_.layout.built().size() == inputs_.layout.held().size();
+      class_roots_->Build(whole ? gradients_.group() : gradients_.group().first(0));
+    }
+    values_ = gradients_.Quantize(output_, scale);
+    root_ = {};
+    if (class_roots_) root_ = class_roots_->Find(output_, scale);
+    if (root_changes_ && bag.is_everything()) root_ = root_changes_->Update(values_);
     partition_.Reset(bag);
     builder_->ChooseFeatures();
   }
 
-  void SplitRows(std::span<const RowSplit> splits) override { partition_.Split(splits); }
+  void SplitRows(std::span<const RowSplit> splits) override {
+    root_ = {};
+    partition_.Split(splits);
+  }
 
   void BuildHistograms(std::span<const BuildJob> jobs, size_t owner_stride) override {
-    const HistogramBuilder::Round round{jobs, owner_stride, partition_, values_};
-    builder_->CountRows(round);
-    if (inputs_.layout.owners() == 1) {
+    const HistogramBuilder::Round round{jobs, owner_stride, partition_, values_, root_};
+    const bool exchanged = inputs_.layout.owners() > 1;
+    builder_->CountRows(round, exchanged ? -1 : scale_.rows_in_31_bits);
+    if (!exchanged) {
       unbuilt_.assign(jobs.begin(), jobs.end());
     } else {
       builder_->Build(round,
@@ -74,7 +99,7 @@ class CpuKernels final : public Kernels {
     if (inputs_.layout.owners() > 1)
       return SearchSplits(jobs, inputs_.layout, formulas, scale_, best);
     SplitSearch search(jobs, inputs_.layout, formulas, scale_);
-    builder_->Build({unbuilt_, 0, partition_, values_},
+    builder_->Build({unbuilt_, 0, partition_, values_, root_},
                     std::bind_front(&SplitSearch::Search, &search));
     search.Finish(best);
   }
@@ -82,10 +107,9 @@ class CpuKernels final : public Kernels {
   void CountResiduals(std::span<const LeafPart> parts, std::span<const KeyPrefixes> leaves,
                       int bytes_known, KeyCounts* counts) override {
     if (bytes_known == 0) {
-      residuals_.Collect(partition_, parts, leaves.size(), inputs_.rows.labels.data(), scores_,
-                         values_);
+      residuals_.Collect(partition_, parts, leaves.size(), inputs_.rows.labels.data(), scores_);
     }
-    residuals_.Count(leaves, bytes_known, counts);
+    residuals_.Count(leaves, bytes_known, values_, !inputs_.weights.empty(), counts);
   }
 
   void AddLeaves(std::span<const LeafPart> parts) override {
@@ -114,6 +138,9 @@ class CpuKernels final : public Kernels {
   // With nothing to exchange, each histogram is built just before it is searched.
   std::vector<BuildJob> unbuilt_;
   ResidualCounter residuals_;
+  std::optional<RootFromChanges> root_changes_;
+  std::optional<RootsOfClasses> class_roots_;
+  RootBins root_;  // Until it is split.
 };
 
 }  // namespace

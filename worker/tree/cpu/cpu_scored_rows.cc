@@ -4,13 +4,12 @@
 #include <numeric>
 #include <vector>
 
-#include <hwy/contrib/sort/vqsort.h>
-
 #include "common/status.h"
-#include "worker/tree/cpu/parallel.h"
-#include "worker/tree/cpu/parallel_sum.h"
-#include "worker/tree/cpu/row_partition.h"
+#include "worker/simd/sort.h"
+#include "worker/tree/cpu/rows/row_partition.h"
 #include "worker/tree/eval/metric_terms.h"
+#include "worker/tree/eval/parallel_sum.h"
+#include "worker/tree/parallel.h"
 
 namespace muster {
 namespace {
@@ -67,24 +66,24 @@ class CpuScoredRows final : public ScoredRows {
         own.data(), keys.data(), set_.negatives_by_rank, DataType::kUint64, nullptr));
 
     // The high word is the key. The low one is a negative's units, or a positive's row.
-    std::vector<hwy::uint128_t> classes[2];
+    std::vector<WideKey> classes[2];
     ParallelFor(2, [&](int64_t positive, int /*thread*/) {
-      std::vector<hwy::uint128_t>& rows = classes[positive];
+      std::vector<WideKey>& rows = classes[positive];
       rows.resize(positive != 0 ? set_.positives.size() : keys.size());
       for (size_t i = 0; i < rows.size(); ++i) {
         rows[i].lo = positive != 0 ? set_.positives[i] : set_.negative_units[i];
         rows[i].hi = positive != 0 ? SortKey(scores_[rows[i].lo]) : keys[i];
       }
-      hwy::Sorter()(rows.data(), rows.size(), hwy::SortAscending());
+      VectorSort(rows);
     });
 
     ExactSum sum;
-    const std::vector<hwy::uint128_t>& negatives = classes[0];
+    const std::vector<WideKey>& negatives = classes[0];
     auto not_less = negatives.begin();
     auto greater = negatives.begin();
     uint64_t less = 0;
     uint64_t no_more = 0;
-    for (const hwy::uint128_t row : classes[1]) {
+    for (const WideKey row : classes[1]) {
       while (not_less != negatives.end() && not_less->hi < row.hi) less += (not_less++)->lo;
       while (greater != negatives.end() && greater->hi <= row.hi) no_more += (greater++)->lo;
       sum.Add(rows_.WeightOf(row.lo) * PairsWon(less, no_more));

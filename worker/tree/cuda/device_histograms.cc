@@ -64,7 +64,7 @@ void DeviceHistograms::PlaceListedTiles(GpuArrays& arrays) {
   std::vector<ListedTiles::Tile> windows;
   std::vector<DefaultBinsKernel::Feature> features;
   for (const ListTile& tile : MakeListTiles(inputs_.layout.held(), inputs_.features, inputs_.rows,
-                                            SharedHistogram::kCells)) {
+                                            {.wanted_bins = SharedHistogram::kCells})) {
     std::vector<ListedTiles::Bin> bins;
     for (const ListTile::Feature& listed : tile.features) {
       features.push_back({listed.feature, listed.default_bin});

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "common/status.h"
-#include "worker/tree/cpu/parallel.h"
+#include "worker/tree/parallel.h"
 
 namespace muster {
 namespace {

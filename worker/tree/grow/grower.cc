@@ -108,6 +108,8 @@ absl::StatusOr<Tree> Grower::Grow(int round, int output) {
     MUSTER_RETURN_IF_ERROR(SearchNodes(growth, searches));
     const SplitTree::Round next = growth.tree.PlanRound(parts_.plan.max_width, caution_);
     if (next.nodes.empty()) return FinishTree(growth);
+    // No more leaves than this can still be split. Using the others' blocks again spares the cache.
+    pool_.KeepAtMost(params.num_leaves - 1 - static_cast<int>(growth.tree.steps().size()));
     searches = ExpandNodes(growth, next);
   }
 }

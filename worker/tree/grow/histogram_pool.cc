@@ -7,9 +7,7 @@ HistogramPool::HistogramPool(GradientSum* memory, int blocks, size_t block_size)
 }
 
 GradientSum* HistogramPool::Acquire() {
-  for (; free_.empty(); by_gain_.pop()) {
-    if (GradientSum* evicted = Take(by_gain_.top().second)) Release(evicted);
-  }
+  if (free_.empty()) KeepAtMost(kept_count_ - 1);
   GradientSum* block = free_.back();
   free_.pop_back();
   return block;
@@ -18,15 +16,23 @@ GradientSum* HistogramPool::Acquire() {
 void HistogramPool::Keep(int node, double gain, GradientSum* block) {
   if (node >= std::ssize(kept_)) kept_.resize(node + 1);
   kept_[node] = block;
+  ++kept_count_;
   by_gain_.emplace(gain, node);
 }
 
-GradientSum* HistogramPool::Take(int node) { return std::exchange(kept_[node], nullptr); }
+GradientSum* HistogramPool::Take(int node) {
+  if (kept_[node] != nullptr) --kept_count_;
+  return std::exchange(kept_[node], nullptr);
+}
+
+void HistogramPool::KeepAtMost(int count) {
+  for (; kept_count_ > count; by_gain_.pop()) {
+    if (GradientSum* evicted = Take(by_gain_.top().second)) Release(evicted);
+  }
+}
 
 void HistogramPool::Clear() {
-  for (GradientSum* block : kept_) {
-    if (block != nullptr) Release(block);
-  }
+  KeepAtMost(0);
   kept_.clear();
   by_gain_ = {};
 }

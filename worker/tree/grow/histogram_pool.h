@@ -25,6 +25,8 @@ class HistogramPool {
   void Keep(int node, double gain, GradientSum* block);
   // Acquires the block kept for `node`. Null if it has been evicted.
   GradientSum* Take(int node);
+  // Evicts the kept nodes of least gain.
+  void KeepAtMost(int count);
   // Frees every kept block.
   void Clear();
 
@@ -33,6 +35,7 @@ class HistogramPool {
 
   std::vector<GradientSum*> free_;
   std::vector<GradientSum*> kept_;  // By node.
+  int kept_count_ = 0;
   // Nodes whose blocks have been taken stay here until they come to the top.
   std::priority_queue<GainAndNode, std::vector<GainAndNode>, std::greater<>> by_gain_;
 };

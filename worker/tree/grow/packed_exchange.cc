@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "common/status.h"
-#include "worker/tree/cpu/parallel.h"
 #include "worker/tree/grow/packed_histogram.h"
+#include "worker/tree/parallel.h"
 
 namespace muster {
 namespace {

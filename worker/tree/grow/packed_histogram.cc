@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "worker/tree/cpu/vectorize.h"
+#include "worker/simd/vectorize.h"
 
 namespace muster {
 namespace {

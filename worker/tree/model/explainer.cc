@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "common/status.h"
-#include "worker/tree/cpu/vectorize.h"
+#include "worker/simd/vectorize.h"
 
 namespace muster {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "worker/tree/cpu/vectorize.h"
+#include "worker/simd/vectorize.h"
 #include "worker/tree/model/category_set.h"
 
 namespace muster {

@@ -1,9 +1,9 @@
-#include "worker/tree/cpu/parallel_sum.h"
+#include "worker/tree/eval/parallel_sum.h"
 
 #include <algorithm>
 #include <vector>
 
-#include "worker/tree/cpu/parallel.h"
+#include "worker/tree/parallel.h"
 
 namespace muster {
 

@@ -1,4 +1,4 @@
-#include "worker/tree/cpu/parallel.h"
+#include "worker/tree/parallel.h"
 
 #include <algorithm>
 #include <atomic>

@@ -1,10 +1,12 @@
-#include "worker/tree/cpu/split_range.h"
+#include "worker/tree/cpu/rows/split_range.h"
 
 #include <algorithm>
 
+#include "worker/simd/targets.h"
+
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "worker/tree/cpu/split_range.cc"
+#define HWY_TARGET_INCLUDE "worker/tree/cpu/rows/split_range.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -13,7 +15,7 @@ namespace muster::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-uint32_t SplitRange(std::span<const uint16_t> rows, const uint8_t* column, ByteTest test,
+uint32_t SplitRange(std::span<const uint16_t> rows, LookUpBytes look_up, ByteTest test,
                     uint16_t* out) {
   const hn::ScalableTag<uint32_t> tag;
   const hn::Rebind<int32_t, decltype(tag)> signed_tag;
@@ -26,21 +28,13 @@ uint32_t SplitRange(std::span<const uint16_t> rows, const uint8_t* column, ByteT
   const auto shift = hn::Set(bin_tag, test.shift);
   const auto limit = hn::Set(signed_tag, test.limit);
 
-  // So few rows seldom share a cache line, and the processor cannot foresee theirs.
-  if (rows.size() < 4096) {
-    for (const uint16_t row : rows) __builtin_prefetch(column + row);
-  }
-
-  constexpr size_t kBlockRows = 1024;
   uint16_t* front = out;
   uint16_t* back = out + rows.size();
-  for (size_t first = 0; first < rows.size(); first += kBlockRows) {
+  for (size_t first = 0; first < rows.size(); first += kMostRowsLookedUp) {
     const uint16_t* block = rows.data() + first;
-    const size_t count = std::min(kBlockRows, rows.size() - first);
-    // These reads miss the cache. In a loop of their own, many of them are in flight at once.
-    uint8_t bins[kBlockRows];
-#pragma GCC unroll 8
-    for (size_t i = 0; i < count; ++i) bins[i] = column[block[i]];
+    const size_t count = std::min(kMostRowsLookedUp, rows.size() - first);
+    uint8_t room[kMostRowsLookedUp];
+    const uint8_t* bins = look_up({block, count}, room);
 
     // Whole vectors are stored at both ends, and each end keeps only its own rows.
     size_t i = 0;
@@ -70,11 +64,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace muster {
 
-HWY_EXPORT(SplitRange);
-
-uint32_t SplitRange(std::span<const uint16_t> rows, const uint8_t* column, ByteTest test,
+uint32_t SplitRange(std::span<const uint16_t> rows, LookUpBytes look_up, ByteTest test,
                     uint16_t* out) {
-  return HWY_DYNAMIC_DISPATCH(SplitRange)(rows, column, test, out);
+  return MUSTER_DISPATCH(SplitRange)(rows, look_up, test, out);
 }
 
 }  // namespace muster

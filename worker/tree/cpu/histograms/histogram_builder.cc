@@ -1,4 +1,4 @@
-#include "worker/tree/cpu/histogram_builder.h"
+#include "worker/tree/cpu/histograms/histogram_builder.h"
 
 #include <algorithm>
 #include <atomic>
@@ -6,9 +6,10 @@
 #include <utility>
 
 #include "common/status.h"
-#include "worker/tree/cpu/parallel.h"
-#include "worker/tree/cpu/prefetch.h"
-#include "worker/tree/cpu/vectorize.h"
+#include "worker/simd/prefetch.h"
+#include "worker/simd/vectorize.h"
+#include "worker/tree/cpu/histograms/node_histogram.h"
+#include "worker/tree/parallel.h"
 
 namespace muster {
 namespace {
@@ -25,7 +26,7 @@ MUSTER_VECTORIZED void NumberRows(std::span<const uint16_t> rows, uint32_t first
 HistogramBuilder::HistogramBuilder(const KernelInputs& inputs)
     : layout_(inputs.layout),
       byte_tiles_(layout_.held(), inputs.features, inputs.rows.num_rows, kMaxTileWidth),
-      list_tiles_(MakeListTiles(layout_.held(), inputs.features, inputs.rows)),
+      list_tiles_(MakeListTiles(layout_.held(), inputs.features, inputs.rows, {.fill = true})),
       scratch_(ThreadCount()) {}
 
 absl::StatusOr<std::unique_ptr<HistogramBuilder>> HistogramBuilder::Create(
@@ -62,9 +63,10 @@ void HistogramBuilder::ChooseFeatures() {
   std::erase_if(tiles_, [](const ChosenTile& tile) { return tile.slots.empty(); });
 }
 
-void HistogramBuilder::CountRows(const Round& round) const {
+void HistogramBuilder::CountRows(const Round& round, int64_t packed_rows) const {
   for (const BuildJob& job : round.jobs) {
-    const GradientSum count = RowCountEntry(round.partition.CountRows(job.node));
+    const int64_t rows = round.partition.CountRows(job.node);
+    const GradientSum count = rows <= packed_rows ? PackedRowCountEntry(rows) : RowCountEntry(rows);
     for (int owner = 0; owner < layout_.owners(); ++owner) {
       job.blocks[owner * round.owner_stride] = count;
     }
@@ -116,7 +118,8 @@ std::vector<HistogramBuilder::Task> HistogramBuilder::PlanTasks(const Round& rou
       // A target is shared only if one thread could not finish it before the others run out of
       // work. One with no rows still gets a task, which writes its zeros.
       const int64_t rows = rows_of(job);
-      const bool shared = rows >= 2 * kMinTaskRows && rows * ThreadCount() > work_left;
+      const bool known = round.root.sums != nullptr && tiles_[tile].bytes != nullptr;
+      const bool shared = !known && rows >= 2 * kMinTaskRows && rows * ThreadCount() > work_left;
       const int64_t pieces =
           shared ? std::min<int64_t>(partition.segments(), rows / kMinTaskRows) : 1;
       for (int64_t i = 0; i < pieces; ++i) {
@@ -139,12 +142,22 @@ TileRows HistogramBuilder::RowsOf(const Round& round, const ChosenTile& tile) co
 
 void HistogramBuilder::AddRows(const Round& round, const Task& task, Scratch& scratch) {
   const ChosenTile& tile = tiles_[task.target.tile];
+  if (round.root.sums != nullptr && tile.bytes != nullptr) {
+    for (int i = 0; i < std::ssize(tile.columns); ++i) {
+      scratch.histogram.Load(i, round.root, tile.bytes->first + tile.columns[i]);
+    }
+    return;
+  }
   const int node = round.jobs[task.target.job].node;
   // Rows are batched across segments, so that fetching ahead does not stop at each one's end.
   size_t batched = 0;
   const auto add_batch = [&] {
     std::span<const uint32_t> rows(scratch.rows.data(), std::exchange(batched, 0));
-    if (tile.list != nullptr) return scratch.list_histogram.Add(*tile.list, round.values, rows);
+    if (tile.list != nullptr) {
+      return VisitSums(round.jobs[task.target.job].blocks, [&]<typename Sum>(Sum* /*sums*/) {
+        std::get<ListHistogram<Sum>>(scratch.lists).Add(*tile.list, round.values, rows);
+      });
+    }
     while (!(rows = rows.subspan(scratch.histogram.Add(RowsOf(round, tile), rows))).empty()) {
       Drain(round, task.target, scratch);
     }
@@ -164,31 +177,35 @@ void HistogramBuilder::AddRows(const Round& round, const Task& task, Scratch& sc
 }
 
 void HistogramBuilder::Drain(const Round& round, const Target& target, Scratch& scratch) {
+  VisitSums(round.jobs[target.job].blocks,
+            [&](auto* sums) { DrainAs(round, target, scratch, sums); });
+}
+
+template <typename Sum>
+void HistogramBuilder::DrainAs(const Round& round, const Target& target, Scratch& scratch,
+                               Sum* sums) {
   // Calls drain(add, bins) with a feature's place in the node's histogram.
   const auto write = [&](int feature, auto drain) {
     const FeatureSlot& slot = layout_.slots()[feature];
-    GradientSum* block = round.jobs[target.job].blocks + slot.owner * round.owner_stride;
     const size_t entry = target.job * layout_.slots().size() + feature;
     std::unique_lock lock(locks_[entry % locks_.size()], std::defer_lock);
     if (target.shared) lock.lock();
-    drain(std::exchange(written_[entry], 1) != 0, std::span(block + slot.offset, slot.num_bins));
+    drain(std::exchange(written_[entry], 1) != 0,
+          std::span(sums + slot.owner * round.owner_stride + slot.offset, slot.num_bins));
   };
   const ChosenTile& tile = tiles_[target.tile];
   if (tile.list != nullptr) {
+    auto& histogram = std::get<ListHistogram<Sum>>(scratch.lists);
     for (const ListTile::Feature& feature : tile.list->features) {
-      write(feature.feature, [&](bool add, std::span<GradientSum> bins) {
-        scratch.list_histogram.Read(feature, add, bins);
-      });
+      write(feature.feature, [&](bool add, auto bins) { histogram.Read(feature, add, bins); });
     }
-    return scratch.list_histogram.Clear(*tile.list);
+    return histogram.Clear(*tile.list);
   }
-  const TileRows source = RowsOf(round, tile);
-  for (int i = 0; i < source.width; ++i) {
+  for (int i = 0; i < std::ssize(tile.columns); ++i) {
     for (const ByteTiles::Member member :
          byte_tiles_.columns()[tile.bytes->first + tile.columns[i]]) {
-      write(member.feature, [&](bool add, std::span<GradientSum> bins) {
-        scratch.histogram.Drain(source.values, i, member, add, bins);
-      });
+      write(member.feature,
+            [&](bool add, auto bins) { scratch.histogram.Drain(i, member, add, bins); });
     }
   }
 }

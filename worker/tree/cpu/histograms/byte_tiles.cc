@@ -1,9 +1,9 @@
-#include "worker/tree/cpu/byte_tiles.h"
+#include "worker/tree/cpu/histograms/byte_tiles.h"
 
 #include <algorithm>
 #include <bit>
 
-#include "worker/tree/cpu/parallel.h"
+#include "worker/tree/parallel.h"
 
 namespace muster {
 namespace {
@@ -64,6 +64,17 @@ void ByteTiles::Fill(const Shard& shard, uint8_t* copy) const {
       }
     }
   });
+}
+
+std::vector<ByteTiles::Strip> ByteTiles::Strips(const uint8_t* copy, int max_width) const {
+  std::vector<Strip> strips;
+  for (const Tile& tile : tiles_) {
+    for (int i = 0; i < tile.width; i += max_width) {
+      strips.push_back({copy + tile.offset + i, static_cast<size_t>(tile.stride),
+                        static_cast<size_t>(tile.first + i), std::min(max_width, tile.width - i)});
+    }
+  }
+  return strips;
 }
 
 }  // namespace muster

@@ -4,16 +4,17 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
-#include "worker/tree/cpu/byte_tiles.h"
+#include "worker/tree/cpu/histograms/byte_tiles.h"
+#include "worker/tree/cpu/histograms/list_histogram.h"
+#include "worker/tree/cpu/histograms/tile_histogram.h"
 #include "worker/tree/cpu/large_buffer.h"
-#include "worker/tree/cpu/list_histogram.h"
-#include "worker/tree/cpu/row_partition.h"
-#include "worker/tree/cpu/tile_histogram.h"
+#include "worker/tree/cpu/rows/row_partition.h"
 #include "worker/tree/kernels.h"
 #include "worker/tree/list_tiles.h"
 
@@ -27,17 +28,22 @@ class HistogramBuilder {
     size_t owner_stride;
     const RowPartition& partition;
     RowValues values;
+    RootBins root;  // If known, the only job is the root.
   };
 
   using Done = absl::FunctionRef<void(int job, std::span<const FeatureSlot> slots, int thread)>;
 
   static absl::StatusOr<std::unique_ptr<HistogramBuilder>> Create(const KernelInputs& inputs);
 
+  const ByteTiles& byte_tiles() const { return byte_tiles_; }
+  const uint8_t* bins() const { return bins_.as<uint8_t>(); }
+
   // Takes up the layout's choice of features.
   void ChooseFeatures();
-  // The two steps of a round. A histogram's features come to `done` a tile at a time, as soon as
-  // they are complete, and so mostly from the cache of that thread.
-  void CountRows(const Round& round) const;
+  // The two steps of a round. Nodes of up to `packed_rows` get packed blocks. A histogram's
+  // features come to `done` a tile at a time, as soon as they are complete, and so mostly from the
+  // cache of that thread.
+  void CountRows(const Round& round, int64_t packed_rows) const;
   void Build(const Round& round, Done done);
 
  private:
@@ -65,7 +71,7 @@ class HistogramBuilder {
   };
   struct Scratch {
     TileHistogram histogram;
-    ListHistogram list_histogram;
+    std::tuple<ListHistogram<PackedSum>, ListHistogram<GradientSum>> lists;
     std::array<uint32_t, kBatchRows + TileHistogram::kLookahead> rows{};
   };
 
@@ -75,6 +81,8 @@ class HistogramBuilder {
   TileRows RowsOf(const Round& round, const ChosenTile& tile) const;
   void AddRows(const Round& round, const Task& task, Scratch& scratch);
   void Drain(const Round& round, const Target& target, Scratch& scratch);
+  template <typename Sum>
+  void DrainAs(const Round& round, const Target& target, Scratch& scratch, Sum* sums);
 
   const HistogramLayout& layout_;
   ByteTiles byte_tiles_;

@@ -29,6 +29,14 @@ class ByteTiles {
     size_t offset;  // Of its first row in the copy.
   };
 
+  // A few neighbouring columns of a tile, in a filled copy.
+  struct Strip {
+    const uint8_t* bins;
+    size_t stride;
+    size_t first;  // Column.
+    int width;
+  };
+
   // Tiles of about equal width, up to `max_width`.
   ByteTiles(std::span<const int> held, std::span<const FeatureBins> bins, int64_t rows,
             int max_width);
@@ -39,6 +47,7 @@ class ByteTiles {
 
   // Writes the copy, of bytes() in all. Padding is left as it is.
   void Fill(const Shard& shard, uint8_t* copy) const;
+  std::vector<Strip> Strips(const uint8_t* copy, int max_width) const;
 
  private:
   std::vector<Column> columns_;

@@ -4,8 +4,9 @@
 #include <span>
 
 #include "worker/data/dataset.h"
-#include "worker/tree/cpu/byte_tiles.h"
-#include "worker/tree/cpu/gradients.h"
+#include "worker/tree/cpu/histograms/byte_tiles.h"
+#include "worker/tree/cpu/histograms/root_bins.h"
+#include "worker/tree/cpu/rows/gradients.h"
 #include "worker/tree/fixed_point.h"
 
 namespace muster {
@@ -32,17 +33,20 @@ class alignas(64) TileHistogram {
   // Returns how many of the rows it added. It stops early when one more might overflow a packed
   // bin, and has room again once drained.
   size_t Add(const TileRows& tile, std::span<const uint32_t> rows);
+  // In place of adding all rows to an empty column.
+  void Load(int column, const RootBins& root, int root_column);
 
   // Writes a member's running totals over its bins to `out`, or adds them there, and takes it out
   // of its column. `out` is empty for one that is not wanted. All members of all columns are
   // drained together and in order, with no Add between them.
-  void Drain(RowValues values, int column, ByteTiles::Member member, bool add,
-             std::span<GradientSum> out);
+  template <typename Out>
+  void Drain(int column, ByteTiles::Member member, bool add, std::span<Out> out);
 
  private:
   PackedSum packed_[kMaxTileWidth * kFeatureStride] = {};
   GradientSum wide_[kMaxTileWidth * kFeatureStride] = {};
-  int64_t packed_magnitude_ = 0;  // Bounds the hessian, and twice the gradient, of any packed sum.
+  bool holds_packed_ = false;
+  int64_t packed_magnitude_ = 0;  // Of the rows added since the last drain.
 };
 
 }  // namespace muster

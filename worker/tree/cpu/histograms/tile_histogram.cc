@@ -1,15 +1,14 @@
-#include "worker/tree/cpu/tile_histogram.h"
+#include "worker/tree/cpu/histograms/tile_histogram.h"
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <cstring>
 #include <numeric>
 #include <type_traits>
 #include <utility>
 
-#include "worker/tree/cpu/prefetch.h"
-#include "worker/tree/cpu/vectorize.h"
+#include "worker/simd/prefetch.h"
+#include "worker/simd/vectorize.h"
+#include "worker/tree/cpu/histograms/running_totals.h"
 
 namespace muster {
 namespace {
@@ -37,8 +36,8 @@ size_t AddRows(const TileRows& tile, std::span<const uint32_t> rows, const Sum* 
     fetch((&row)[TileHistogram::kLookahead]);
     const Sum value = values[row];
     if constexpr (std::is_same_v<Sum, PackedSum>) {
-      magnitude += std::max(2 * std::abs(Unpack(value).gradient), Unpack(value).hessian);
-      if (magnitude > UINT32_MAX) return &row - rows.data();
+      magnitude += MagnitudeOf(value);
+      if (magnitude > kMostMagnitude) return &row - rows.data();
     }
     const uint8_t* row_bins = bins + row * stride;
 #pragma GCC unroll 32
@@ -59,29 +58,22 @@ auto AddRowsFor(const TileRows& tile) {
   return kLoops[tile.columns != nullptr ? 1 : 0][tile.width - 1];
 }
 
-MUSTER_VECTORIZED void DrainPacked(PackedSum* bins, bool add, std::span<GradientSum> out) {
+template <typename Out>
+MUSTER_VECTORIZED void DrainBins(PackedSum* bins, bool add, std::span<Out> out) {
+  if constexpr (std::is_same_v<Out, PackedSum>) {
+    if (!add) return TakeRunningTotals(bins, out);
+  }
   PackedSum running[kByteBins];
-  PackedSum sum = 0;
-  // Whole vectors: the bins past the last are zero.
-  const size_t padded = (out.size() + 7) / 8 * 8;
-#pragma omp simd reduction(inscan, + : sum)
-  for (size_t b = 0; b < padded; ++b) {
-    sum += bins[b];
-#pragma omp scan inclusive(sum)
-    running[b] = sum;
-  }
-  std::memset(bins, 0, padded * sizeof(PackedSum));
-  for (size_t b = 0; b < out.size(); ++b) {
-    out[b].gradient = (add ? out[b].gradient : 0) + Unpack(running[b]).gradient;
-    out[b].hessian = (add ? out[b].hessian : 0) + Unpack(running[b]).hessian;
-  }
+  TakeRunningTotals(bins, {running, out.size()});
+  for (size_t b = 0; b < out.size(); ++b) Deposit(running[b], add, out[b]);
 }
 
-void DrainWide(GradientSum* bins, bool add, std::span<GradientSum> out) {
+template <typename Out>
+void DrainBins(GradientSum* bins, bool add, std::span<Out> out) {
   GradientSum running{};
   for (size_t b = 0; b < out.size(); ++b) {
     running = running + std::exchange(bins[b], {});
-    out[b] = add ? out[b] + running : running;
+    Deposit(running, add, out[b]);
   }
 }
 
@@ -89,7 +81,7 @@ void DrainWide(GradientSum* bins, bool add, std::span<GradientSum> out) {
 // over this member in place.
 template <typename Sum>
 void TakeOut(ByteTiles::Member member, Sum* shared, Sum* own) {
-  std::fill_n(own + (member.num_bins - 1) / 8 * 8, 8, Sum{});
+  std::fill_n(own + (member.num_bins - 1) / kBinsAtOnce * kBinsAtOnce, kBinsAtOnce, Sum{});
   own[0] = std::accumulate(shared, shared + member.unit, Sum{});
   for (int bin = 1; bin < member.num_bins; ++bin) {
     Sum* __restrict run = shared + bin * member.unit;
@@ -106,30 +98,36 @@ void TakeOut(ByteTiles::Member member, Sum* shared, Sum* own) {
 }  // namespace
 
 size_t TileHistogram::Add(const TileRows& tile, std::span<const uint32_t> rows) {
-  if (tile.values.packed != nullptr) {
+  holds_packed_ = tile.values.packed != nullptr;
+  if (holds_packed_) {
     return AddRowsFor<PackedSum>(tile)(tile, rows, tile.values.packed, packed_, packed_magnitude_);
   }
   return AddRowsFor<WideSum>(tile)(tile, rows, reinterpret_cast<const WideSum*>(tile.values.wide),
                                    reinterpret_cast<WideSum*>(wide_), packed_magnitude_);
 }
 
-void TileHistogram::Drain(RowValues values, int column, ByteTiles::Member member, bool add,
-                          std::span<GradientSum> out) {
-  Prefetch(out.data() + out.size(), out.size_bytes());  // The next feature.
-  // Calls drain(bins) with the member's own bins, which it leaves empty.
-  const auto separate = [&]<typename Sum>(Sum* columns, auto drain) {
-    Sum* shared = columns + column * kFeatureStride;
-    if (member.unit == 1 && !out.empty()) return drain(shared);
-    Sum own[kByteBins];
-    TakeOut(member, shared, own);
-    drain(own);
-  };
-  if (values.packed != nullptr) {
-    separate(packed_, [&](PackedSum* bins) { DrainPacked(bins, add, out); });
-    packed_magnitude_ = 0;
-  } else {
-    separate(wide_, [&](GradientSum* bins) { DrainWide(bins, add, out); });
+void TileHistogram::Load(int column, const RootBins& root, int root_column) {
+  holds_packed_ = false;
+  for (int bin = 0; bin < kByteBins; ++bin) {
+    wide_[column * kFeatureStride + bin] = root.at(root_column, bin);
   }
 }
+
+template <typename Out>
+void TileHistogram::Drain(int column, ByteTiles::Member member, bool add, std::span<Out> out) {
+  Prefetch(out.data() + out.size(), out.size_bytes());  // The next feature.
+  const auto drain = [&]<typename Sum>(Sum* columns) {
+    Sum* shared = columns + column * kFeatureStride;
+    if (member.unit == 1 && !out.empty()) return DrainBins(shared, add, out);
+    Sum own[kByteBins];
+    TakeOut(member, shared, own);
+    DrainBins(own, add, out);
+  };
+  holds_packed_ ? drain(packed_) : drain(wide_);
+  packed_magnitude_ = 0;
+}
+
+template void TileHistogram::Drain(int, ByteTiles::Member, bool, std::span<PackedSum>);
+template void TileHistogram::Drain(int, ByteTiles::Member, bool, std::span<GradientSum>);
 
 }  // namespace muster

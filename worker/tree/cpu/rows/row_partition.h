@@ -6,7 +6,7 @@
 
 #include "worker/data/dataset.h"
 #include "worker/tree/binned_tree.h"
-#include "worker/tree/cpu/split_range.h"
+#include "worker/tree/cpu/rows/split_range.h"
 #include "worker/tree/sampling.h"
 
 namespace muster {
@@ -27,7 +27,7 @@ class RowPartition {
   void ResetToOutOfBag();
   // A node may be split in the call that makes it, if it comes later in `splits`.
   void Split(std::span<const RowSplit> splits);
-  void AddValues(std::span<const LeafPart> parts, double* scores) const;
+  void AddValues(std::span<const LeafPart> parts, double* scores);
   // Splits the root all the way and adds the leaves.
   void AddTree(const BinnedTree& tree, double* scores);
 
@@ -47,13 +47,16 @@ class RowPartition {
     uint32_t size;
   };
 
-  // A thread's room to turn any other split into one on bytes.
-  struct Marks {
-    std::vector<uint8_t> goes_right;  // By row of the segment.
-    std::vector<uint8_t> listed;      // By bin. All zero between splits.
+  struct Scratch {
+    std::vector<uint8_t> by_row;  // Of a segment.
+    std::vector<uint8_t> listed;  // By bin. All zero between splits.
   };
 
-  const uint8_t* Mark(const RowSplit& split, int segment, Marks& marks) const;
+  // These write the segment's rows of both children to `out`, and return how many the left has.
+  uint32_t SplitSegment(const RowSplit& split, int segment, Scratch& scratch, uint16_t* out) const;
+  template <typename GoesRight>
+  uint32_t SplitByBin(const RowSplit& split, int segment, GoesRight goes_right, uint8_t* marks,
+                      uint16_t* out) const;
 
   const Shard& shard_;
   std::span<const FeatureBins> features_;
@@ -63,7 +66,8 @@ class RowPartition {
   std::vector<uint16_t> order_[2];
   std::vector<uint8_t> side_;               // By node: which of order_ holds its rows.
   std::vector<std::vector<Range>> ranges_;  // By segment, then node.
-  std::vector<Marks> marks_;                // By thread.
+  std::vector<Scratch> scratch_;            // By thread.
+  bool root_in_order_ = false;
 };
 
 }  // namespace muster

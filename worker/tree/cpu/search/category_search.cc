@@ -1,17 +1,18 @@
-#include "worker/tree/cpu/category_search.h"
+#include "worker/tree/cpu/search/category_search.h"
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
-#include <hwy/contrib/sort/vqsort.h>
-
-#include "worker/tree/cpu/vectorize.h"
+#include "worker/simd/sort.h"
+#include "worker/simd/vectorize.h"
 
 namespace muster {
 namespace {
 
-// The high word sorts as a bin's key for low categories does, and the low word is the bin.
-using SortedBins = std::span<const hwy::uint128_t>;
+// A bin is the low 16 bits of its entry.
+using SortedBins = std::span<const uint64_t>;
+constexpr uint64_t kBinBits = UINT16_MAX;
 
 // Writes 0, which is no number's SortKey, for a bin that is not eligible.
 MUSTER_VECTORIZED void WriteKeys(const CategorySplits splits, uint64_t* __restrict keys) {
@@ -23,28 +24,33 @@ MUSTER_VECTORIZED void WriteKeys(const CategorySplits splits, uint64_t* __restri
 
 // The eligible bins, valid until the thread's next call. High categories take them in reverse.
 SortedBins SortBins(const CategorySplits& splits) {
-  thread_local const hwy::Sorter sort;
   thread_local std::vector<uint64_t> key_room;
-  thread_local std::vector<hwy::uint128_t> bin_room;
+  thread_local std::vector<uint64_t> entry_room;
   if (std::ssize(key_room) < splits.num_bins()) {
     key_room.resize(splits.num_bins());
-    bin_room.resize(splits.num_bins());
+    entry_room.resize(splits.num_bins());
   }
   uint64_t* const keys = key_room.data();
-  hwy::uint128_t* const bins = bin_room.data();
+  uint64_t* const entries = entry_room.data();
   WriteKeys(splits, keys);
+  // Words sort far faster than pairs, and the top of a key nearly always decides.
   size_t count = 0;
   for (uint64_t bin = 1, end = splits.num_bins(); bin < end; ++bin) {
-    bins[count] = {.lo = bin, .hi = keys[bin]};
+    entries[count] = (keys[bin] & ~kBinBits) | bin;
     count += keys[bin] != 0 ? 1 : 0;
   }
-  sort(bins, count, hwy::SortAscending());
-  return {bins, count};
+  const std::span sorted(entries, count);
+  VectorSort(sorted);
+  const auto whole_key = [keys](uint64_t entry) { return keys[entry & kBinBits]; };
+  if (!std::ranges::is_sorted(sorted, {}, whole_key)) {
+    std::ranges::stable_sort(sorted, {}, whole_key);
+  }
+  return sorted;
 }
 
 void TakeRun(SortedBins sorted, SplitKind kind, int length, uint16_t* bins) {
   for (int i = 0; i < length; ++i) {
-    bins[i] = sorted[kind == SplitKind::kLowCategories ? i : sorted.size() - 1 - i].lo;
+    bins[i] = sorted[kind == SplitKind::kLowCategories ? i : sorted.size() - 1 - i] & kBinBits;
   }
 }
 

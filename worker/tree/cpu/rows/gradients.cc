@@ -1,27 +1,20 @@
-#include "worker/tree/cpu/gradients.h"
+#include "worker/tree/cpu/rows/gradients.h"
 
 #include <algorithm>
+#include <numeric>
 #include <type_traits>
 #include <vector>
 
 #include "common/status.h"
-#include "worker/tree/cpu/parallel.h"
-#include "worker/tree/cpu/ranked_query.h"
-#include "worker/tree/cpu/vectorize.h"
+#include "worker/simd/vectorize.h"
+#include "worker/tree/cpu/rows/ranked_query.h"
+#include "worker/tree/parallel.h"
 
 namespace muster {
 namespace {
 
 constexpr int kBlockRows = 512;
 constexpr int kTaskRows = 8 * kBlockRows;
-
-[[gnu::always_inline]] inline int64_t ToWord(Derivatives row) {
-  return int64_t{std::bit_cast<int32_t>(row.gradient)} << 32 | std::bit_cast<uint32_t>(row.hessian);
-}
-[[gnu::always_inline]] inline Derivatives FromWord(int64_t word) {
-  return {std::bit_cast<float>(static_cast<int32_t>(word >> 32)),
-          std::bit_cast<float>(static_cast<int32_t>(word))};
-}
 
 struct Block {
   int rows;
@@ -36,6 +29,7 @@ struct Block {
 template <Objective... kObjectives>
 [[gnu::always_inline]] inline void DifferentiateAs(const Loss loss, int output, const Block block) {
   const auto loop = [&](auto objective) __attribute__((always_inline)) {
+#pragma GCC unroll 2
     for (int i = 0; i < block.rows; ++i) {
       const double shift = objective == Objective::kMulticlass ? block.shifts[i] : 0;
       block.words[i] = ToWord(Differentiate(
@@ -63,11 +57,7 @@ MUSTER_VECTORIZED void RankQuery(const Loss loss, const RankedQuery query, int64
 }
 
 MUSTER_VECTORIZED void PackInPlace(std::span<int64_t> words, FixedPointScale scale) {
-  for (int64_t& word : words) {
-    const Derivatives row = FromWord(word);
-    word = (int64_t{QuantizeGradient<int32_t>(row.gradient, scale.gradient)} << 32) +
-           QuantizeHessian<int32_t>(row.hessian, scale.hessian);
-  }
+  for (int64_t& word : words) word = Pack(FromWord(word), scale);
 }
 
 MUSTER_VECTORIZED void QuantizeWide(std::span<const int64_t> words, FixedPointScale scale,
@@ -79,29 +69,44 @@ MUSTER_VECTORIZED void QuantizeWide(std::span<const int64_t> words, FixedPointSc
   }
 }
 
-// Neighbouring rows mostly share an exponent. They take turns among several tallies, so that one
-// increment need not wait for the last.
-class alignas(64) ExponentTally {
- public:
-  void Count(const int64_t* words, int count) {
-    for (int i = 0; i < count; ++i) {
-      ++gradient_[ExponentOf(FromWord(words[i]).gradient)][i % kTurns];
-      ++hessian_[ExponentOf(FromWord(words[i]).hessian)][i % kTurns];
-    }
-  }
-
-  void AddTo(ExponentCounts& counts) const {
-    for (int e = 0; e < kExponents; ++e) {
-      for (const uint32_t count : gradient_[e]) counts.gradient[e] += count;
-      for (const uint32_t count : hessian_[e]) counts.hessian[e] += count;
-    }
-  }
-
- private:
-  static constexpr unsigned kTurns = 4;
-  uint32_t gradient_[kExponents][kTurns] = {};
-  uint32_t hessian_[kExponents][kTurns] = {};
+// The exponents of one task's rows, and zeros after them.
+struct alignas(64) Exponents {
+  uint8_t gradient[kTaskRows] = {};
+  uint8_t hessian[kTaskRows] = {};
 };
+
+MUSTER_VECTORIZED void ReadExponents(std::span<const int64_t> words, Exponents& __restrict out) {
+  for (size_t i = 0; i < words.size(); ++i) {
+    out.gradient[i] = ExponentOf(FromWord(words[i]).gradient);
+    out.hessian[i] = ExponentOf(FromWord(words[i]).hessian);
+  }
+}
+
+// Rows share a few exponents, so a pass of vector comparisons for each beats counting row by row.
+MUSTER_VECTORIZED void Tally(const uint8_t* exponents, int rows, int64_t* counts) {
+  constexpr int kLanes = 64;
+  static_assert(kTaskRows % kLanes == 0 && kTaskRows / kLanes <= UINT8_MAX);
+  const int padded = (rows + kLanes - 1) / kLanes * kLanes;
+  uint8_t below_lowest = UINT8_MAX;  // Zero wraps round, and is counted last.
+  uint8_t highest = 0;
+  for (int i = 0; i < padded; ++i) {
+    below_lowest = std::min<uint8_t>(below_lowest, exponents[i] - 1);
+    highest = std::max(highest, exponents[i]);
+  }
+  for (uint8_t exponent = highest; exponent > below_lowest; --exponent) {
+    uint8_t lanes[kLanes] = {};
+    for (int first = 0; first < padded; first += kLanes) {
+#pragma omp simd
+      for (int i = 0; i < kLanes; ++i) lanes[i] += exponents[first + i] == exponent ? 1 : 0;
+    }
+    const int count =
+        std::accumulate(lanes, lanes + kLanes, uint16_t{0},
+                        [](uint16_t sum, uint8_t lane) -> uint16_t { return sum + lane; });
+    counts[exponent] += count;
+    rows -= count;
+  }
+  counts[0] += rows;
+}
 
 }  // namespace
 
@@ -109,7 +114,9 @@ absl::StatusOr<RowGradients> RowGradients::Create(const KernelInputs& inputs) {
   RowGradients gradients(inputs);
   const size_t rows = inputs.rows.num_rows;
   MUSTER_ASSIGN_OR_RETURN(gradients.shifts_, LargeBuffer::Allocate(rows * sizeof(double)));
-  MUSTER_ASSIGN_OR_RETURN(gradients.words_, LargeBuffer::Allocate(rows * sizeof(int64_t)));
+  MUSTER_ASSIGN_OR_RETURN(
+      gradients.words_, LargeBuffer::Allocate(std::min(inputs.loss.outputs, kOutputsAtOnce) * rows *
+                                              sizeof(int64_t)));
   MUSTER_ASSIGN_OR_RETURN(gradients.wide_, LargeBuffer::Allocate(rows * sizeof(GradientSum)));
   return gradients;
 }
@@ -143,32 +150,50 @@ void RowGradients::DifferentiateRows(int output, const double* scores, int64_t f
   DifferentiateBlock(loss, output,
                      {rows, scores + output * stride + first, shifts, &inputs_.rows.labels[first],
                       inputs_.weights.empty() ? ones.data() : &inputs_.weights[first],
-                      words_.as<int64_t>() + first});
+                      group_[output % kOutputsAtOnce].words + first});
 }
 
-ExponentCounts RowGradients::Compute(int output, const double* scores) {
+void RowGradients::ComputeGroup(int first_output, const double* scores) {
+  const int64_t rows = inputs_.rows.num_rows;
+  const int outputs = std::min(kOutputsAtOnce, inputs_.loss.outputs - first_output);
+  group_.clear();
+  for (int k = 0; k < outputs; ++k) group_.push_back({words_.as<int64_t>() + k * rows});
   const bool ranks = inputs_.loss.objective == Objective::kLambdarank;
   if (ranks) DifferentiateQueries(scores);
-  std::vector<ExponentTally> tallies(ThreadCount());
-  ParallelRanges(inputs_.rows.num_rows, kTaskRows, [&](int64_t begin, int64_t end, int thread) {
-    for (int64_t row = begin; row < end; row += kBlockRows) {
-      const auto rows = static_cast<int>(std::min<int64_t>(kBlockRows, end - row));
-      if (!ranks) DifferentiateRows(output, scores, row, rows);
-      tallies[thread].Count(words_.as<int64_t>() + row, rows);
+  std::vector<ExponentCounts> counts(static_cast<size_t>(ThreadCount()) * outputs);
+  ParallelRanges(rows, kTaskRows, [&](int64_t begin, int64_t end, int thread) {
+    Exponents exponents;
+    for (int k = 0; k < outputs; ++k) {
+      for (int64_t row = begin; row < end && !ranks; row += kBlockRows) {
+        DifferentiateRows(first_output + k, scores, row, std::min<int64_t>(kBlockRows, end - row));
+      }
+      ReadExponents(std::span(group_[k].words + begin, end - begin), exponents);
+      Tally(exponents.gradient, end - begin, counts[thread * outputs + k].gradient);
+      Tally(exponents.hessian, end - begin, counts[thread * outputs + k].hessian);
     }
   });
-  ExponentCounts counts{};
-  for (const ExponentTally& tally : tallies) tally.AddTo(counts);
-  return counts;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    ExponentCounts& total = group_[i % outputs].exponents;
+    for (int e = 0; e < kExponents; ++e) {
+      total.gradient[e] += counts[i].gradient[e];
+      total.hessian[e] += counts[i].hessian[e];
+    }
+  }
 }
 
-RowValues RowGradients::Quantize(const FixedPointScale& scale) {
+const ExponentCounts& RowGradients::Compute(int output, const double* scores) {
+  if (output % kOutputsAtOnce == 0) ComputeGroup(output, scores);
+  return group_[output % kOutputsAtOnce].exponents;
+}
+
+RowValues RowGradients::Quantize(int output, const FixedPointScale& scale) {
+  int64_t* const words = group_[output % kOutputsAtOnce].words;
   ParallelRanges(inputs_.rows.num_rows, kTaskRows, [&](int64_t begin, int64_t end, int /*thread*/) {
-    const std::span words(words_.as<int64_t>() + begin, end - begin);
-    if (scale.narrow) return PackInPlace(words, scale);
-    QuantizeWide(words, scale, wide_.as<GradientSum>() + begin);
+    const std::span some(words + begin, end - begin);
+    if (scale.narrow) return PackInPlace(some, scale);
+    QuantizeWide(some, scale, wide_.as<GradientSum>() + begin);
   });
-  if (scale.narrow) return {.packed = words_.as<PackedSum>()};
+  if (scale.narrow) return {.packed = words};
   return {.wide = wide_.as<GradientSum>()};
 }
 

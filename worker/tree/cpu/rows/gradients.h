@@ -1,24 +1,29 @@
 // Each row's gradient and hessian: first as floats, then in fixed point.
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <span>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
 #include "worker/data/dataset.h"
 #include "worker/tree/cpu/large_buffer.h"
+#include "worker/tree/cpu/packed_sum.h"
 #include "worker/tree/fixed_point.h"
 #include "worker/tree/kernels.h"
 #include "worker/tree/ranking.h"
 
 namespace muster {
 
-// A gradient times 2^32, plus a hessian. Adding these takes half the work and half the cache, and
-// is exact while both sums fit 32 bits.
-using PackedSum = int64_t;
-
-[[gnu::always_inline]] inline GradientSum Unpack(PackedSum sum) {
-  return {sum >> 32, sum & UINT32_MAX};
+// A row's Derivatives in the place that its PackedSum will take.
+[[gnu::always_inline]] inline int64_t ToWord(Derivatives row) {
+  return int64_t{std::bit_cast<int32_t>(row.gradient)} << 32 | std::bit_cast<uint32_t>(row.hessian);
+}
+[[gnu::always_inline]] inline Derivatives FromWord(int64_t word) {
+  return {std::bit_cast<float>(static_cast<int32_t>(word >> 32)),
+          std::bit_cast<float>(static_cast<int32_t>(word))};
 }
 
 // By row. One of the two is null.
@@ -26,9 +31,6 @@ struct RowValues {
   const PackedSum* packed = nullptr;
   const GradientSum* wide = nullptr;
 
-  RowValues From(size_t row) const {
-    return packed != nullptr ? RowValues{.packed = packed + row} : RowValues{.wide = wide + row};
-  }
   void Prefetch(size_t row) const {
     __builtin_prefetch(packed != nullptr ? static_cast<const void*>(packed + row) : wide + row);
   }
@@ -39,12 +41,21 @@ struct RowValues {
 
 class RowGradients {
  public:
+  static constexpr int kOutputsAtOnce = 4;
+
+  struct Output {
+    int64_t* words;  // By row: its Derivatives, until Quantize.
+    ExponentCounts exponents;
+  };
+
   static absl::StatusOr<RowGradients> Create(const KernelInputs& inputs);
 
-  // As Kernels::ComputeGradients. `scores` holds one output's after another.
-  ExponentCounts Compute(int output, const double* scores);
+  // As Kernels::ComputeGradients. `scores` holds one output's after another. The first of each
+  // group of kOutputsAtOnce does the work for all.
+  const ExponentCounts& Compute(int output, const double* scores);
+  std::span<const Output> group() const { return group_; }
   // Once after each Compute. Valid until the next.
-  RowValues Quantize(const FixedPointScale& scale);
+  RowValues Quantize(int output, const FixedPointScale& scale);
 
  private:
   explicit RowGradients(const KernelInputs& inputs)
@@ -52,11 +63,13 @@ class RowGradients {
 
   void DifferentiateQueries(const double* scores);
   void DifferentiateRows(int output, const double* scores, int64_t first, int rows);
+  void ComputeGroup(int first_output, const double* scores);
 
   KernelInputs inputs_;
   RankingTables ranking_;
+  std::vector<Output> group_;
   LargeBuffer shifts_;  // Each row's SoftmaxShift.
-  LargeBuffer words_;   // A row's Derivatives, which its PackedSum then replaces.
+  LargeBuffer words_;   // Those of the group.
   LargeBuffer wide_;    // Untouched, and so free, until a tree needs it.
 };
 
