@@ -9,6 +9,7 @@
 #include <mutex>
 #include <utility>
 
+#include "client/cluster/device_kind.h"
 #include "client/job/job_actions.h"
 #include "client/job/job_spec.h"
 #include "client/job/lone_job.h"
@@ -37,14 +38,11 @@ absl::Status Deliver(const ClusterClient& client, const v1::Job& job,
 
 absl::Status TrainOnCluster(const TrainArguments& arguments, const DeviceChoice& device,
                             v1::JobSpec spec) {
-  if (device.index) {
-    return InvalidArgument("a submitted job cannot choose its GPU: use --device cuda");
-  }
+  MUSTER_ASSIGN_OR_RETURN(const v1::DeviceKind kind, DeviceKindOf(device));
   if (!arguments.state.empty()) {
     return InvalidArgument("--state is for a job that runs here: a coordinator keeps its own");
   }
-  if (device.kind == DeviceChoice::Kind::kCpu) spec.set_device(v1::DEVICE_KIND_CPU);
-  if (device.kind == DeviceChoice::Kind::kCuda) spec.set_device(v1::DEVICE_KIND_CUDA);
+  spec.set_device(kind);
   KeepGrpcRunning();
   MUSTER_ASSIGN_OR_RETURN(const auto client, ClusterClient::Connect(arguments.coordinator));
   MUSTER_ASSIGN_OR_RETURN(const v1::Job submitted, client.FindOrSubmit(spec));
