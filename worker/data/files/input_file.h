@@ -47,6 +47,4 @@ struct InputFile {
   absl::Status Changed() const;
 };
 
-absl::StatusOr<InputFile> FindFile(const std::string& path, const DataRoots& roots);
-
 }  // namespace muster
