@@ -224,12 +224,21 @@ def test_lightgbm_predicts_the_same_from_wide_libsvm(muster):
         (["1", "2", "c"], [0, 1, 1], 't.parquet, row 3, column 0 ("x"): "c" is not a number'),
         ([[1], [2], []], [0, 1, 1], 'column 0 ("x"): lists and records are not supported'),
         ([1, 2, 3], [0, 1, None], 't.parquet, row 3, column 1 ("y"): the label is missing'),
+        ([1, 2, 3], [0, 1, np.nan], 't.parquet, row 3, column 1 ("y"): the label is missing'),
     ],
 )
 def test_parquet_errors_name_the_column(muster, x, y, message):
     pq.write_table(pa.table({"x": x, "y": y}), muster.folder / "t.parquet", row_group_size=2)
     task = "--label", "y", "--objective", "binary"
     assert message in muster.run("train", "t.parquet", *task, "-o", "m.txt", status=1).stderr
+
+
+def test_plain_text_loads_no_arrow(muster, table):
+    pq.write_table(pa.table(table), muster.folder / "t.parquet")
+    task = "--label", "y", "--objective", "binary", "-o", "m.txt"
+    for data, loads in (("t.csv", False), ("t.parquet", True)):
+        run = muster.run("train", data, *task, env={"LD_DEBUG": "files"})
+        assert ("libarrow" in run.stderr) == loads
 
 
 def test_predict_finds_the_columns(muster, table, features):

@@ -1,5 +1,6 @@
 add_subdirectory(comm)
 add_subdirectory(member)
+add_subdirectory(simd)
 add_subdirectory(data)
 add_subdirectory(tree/model)
 add_subdirectory(tree)

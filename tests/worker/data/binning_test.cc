@@ -99,7 +99,7 @@ TEST(BinningTest, PutsEveryValueInTheFirstBinThatHoldsIt) {
     values.insert(values.end(), {kMissing, -kInfinity, 0.0, -0.0, 1e-300, -1e-300});
     for (const double bound : bounds) values.insert(values.end(), {bound, Above(bound)});
     std::vector<uint16_t> binned(values.size());
-    Binner(bins).Bin(values, binned.data());
+    Binner(bins, /*num_values=*/size_t{1} << seed % 17).Bin(values, binned.data());
     for (size_t i = 0; i < values.size(); ++i) {
       const bool is_missing = std::isnan(values[i]);
       const auto bound = is_missing && bins.has_missing_bin

@@ -1,0 +1,1 @@
+muster_test(simd_test SOURCES sort_test.cc LIBRARIES muster_simd)
