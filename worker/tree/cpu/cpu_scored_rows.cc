@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "common/status.h"
@@ -13,6 +14,17 @@
 
 namespace muster {
 namespace {
+
+constexpr int kKeysAtOnce = 4;
+
+// The first of the sorted `keys` that is not below `limit`. They end in kKeysAtOnce that are not.
+const WideKey* SkipBelow(const WideKey* keys, uint64_t limit) {
+  for (int below = kKeysAtOnce; below == kKeysAtOnce; keys += below) {
+    below = 0;  // Counting spares a branch that no processor can predict.
+    for (int i = 0; i < kKeysAtOnce; ++i) below += keys[i].hi < limit ? 1 : 0;
+  }
+  return keys;
+}
 
 class CpuScoredRows final : public ScoredRows {
  public:
@@ -77,18 +89,25 @@ class CpuScoredRows final : public ScoredRows {
       VectorSort(rows);
     });
 
-    ExactSum sum;
-    const std::vector<WideKey>& negatives = classes[0];
-    auto not_less = negatives.begin();
-    auto greater = negatives.begin();
-    uint64_t less = 0;
-    uint64_t no_more = 0;
-    for (const WideKey row : classes[1]) {
-      while (not_less != negatives.end() && not_less->hi < row.hi) less += (not_less++)->lo;
-      while (greater != negatives.end() && greater->hi <= row.hi) no_more += (greater++)->lo;
-      sum.Add(rows_.WeightOf(row.lo) * PairsWon(less, no_more));
-    }
-    return sum;
+    // A negative's low word becomes the units of those before it.
+    std::vector<WideKey>& negatives = classes[0];
+    negatives.resize(negatives.size() + kKeysAtOnce, {.lo = 0, .hi = UINT64_MAX});
+    uint64_t units = 0;
+    for (WideKey& negative : negatives) units += std::exchange(negative.lo, units);
+    return ParallelSum(std::ssize(classes[1]), [&](int64_t first, std::span<double> terms) {
+      const WideKey* positive = &classes[1][first];
+      const WideKey* not_less = &*std::ranges::lower_bound(negatives, positive->hi, {}, &WideKey::hi);
+      const WideKey* greater = not_less;
+      for (double& term : terms) {
+        not_less = SkipBelow(not_less, positive->hi);
+        greater = std::max(greater, not_less);
+        if (greater->hi == positive->hi) {
+          greater = &*std::ranges::upper_bound(negatives.begin(), negatives.end() - 1, positive->hi, {}, &WideKey::hi);
+        }
+        term = rows_.WeightOf(positive->lo) * PairsWon(not_less->lo, greater->lo);
+        ++positive;
+      }
+    });
   }
 
   const EvaluatedSet& set_;

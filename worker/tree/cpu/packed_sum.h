@@ -21,6 +21,13 @@ using PackedSum = int64_t;
   return {sum.gradient, sum.hessian};
 }
 
+// A processor makes one store a cycle, and that is what limits the building of histograms.
+[[gnu::always_inline]] inline void AddInOneStore(PackedSum value, PackedSum& to) { to += value; }
+[[gnu::always_inline]] inline void AddInOneStore(GradientSum value, GradientSum& to) {
+  using Vector [[gnu::vector_size(16), gnu::may_alias]] = int64_t;
+  reinterpret_cast<Vector&>(to) += Vector{value.gradient, value.hessian};
+}
+
 // For a narrow scale.
 [[gnu::always_inline]] inline PackedSum Pack(Derivatives row, const FixedPointScale& scale) {
   return (int64_t{QuantizeGradient<int32_t>(row.gradient, scale.gradient)} << 32) +

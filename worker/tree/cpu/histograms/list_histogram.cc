@@ -16,7 +16,7 @@ void ListHistogram<Sum>::Add(const ListTile& tile, RowValues values,
     Deposit(values[row], false, value);
     total = total + value;
 #pragma GCC unroll 4
-    for (size_t i = begin; i < end; ++i) bins[entries[i]] = bins[entries[i]] + value;
+    for (size_t i = begin; i < end; ++i) AddInOneStore(value, bins[entries[i]]);
   };
   if (tile.row_starts.empty()) {
     constexpr size_t kAhead = 48;

@@ -13,9 +13,6 @@
 namespace muster {
 namespace {
 
-// A GradientSum that is added with one instruction.
-using WideSum [[gnu::vector_size(16), gnu::may_alias]] = int64_t;
-
 // The hot loop of training, unrolled for each width of tile.
 template <typename Sum, bool kPicked, int kWidth>
 size_t AddRows(const TileRows& tile, std::span<const uint32_t> rows, const Sum* values,
@@ -42,7 +39,8 @@ size_t AddRows(const TileRows& tile, std::span<const uint32_t> rows, const Sum* 
     const uint8_t* row_bins = bins + row * stride;
 #pragma GCC unroll 32
     for (int f = 0; f < kWidth; ++f) {
-      (histograms + f * TileHistogram::kFeatureStride)[row_bins[kPicked ? columns[f] : f]] += value;
+      Sum* const column = histograms + f * TileHistogram::kFeatureStride;
+      AddInOneStore(value, column[row_bins[kPicked ? columns[f] : f]]);
     }
   }
   packed_magnitude = magnitude;
@@ -102,8 +100,7 @@ size_t TileHistogram::Add(const TileRows& tile, std::span<const uint32_t> rows) 
   if (holds_packed_) {
     return AddRowsFor<PackedSum>(tile)(tile, rows, tile.values.packed, packed_, packed_magnitude_);
   }
-  return AddRowsFor<WideSum>(tile)(tile, rows, reinterpret_cast<const WideSum*>(tile.values.wide),
-                                   reinterpret_cast<WideSum*>(wide_), packed_magnitude_);
+  return AddRowsFor<GradientSum>(tile)(tile, rows, tile.values.wide, wide_, packed_magnitude_);
 }
 
 void TileHistogram::Load(int column, const RootBins& root, int root_column) {
