@@ -31,9 +31,8 @@ class CpuKernels final : public Kernels {
 
   absl::Status Initialize() {
     const size_t scores = inputs_.rows.num_rows * inputs_.loss.outputs;
-    MUSTER_ASSIGN_OR_RETURN(void* zeros, Allocate(scores * sizeof(double), 0));
-    scores_ = static_cast<double*>(zeros);
-    std::ranges::copy(inputs_.rows.initial_scores, scores_);
+    MUSTER_ASSIGN_OR_RETURN(scores_, LargeBuffer::Allocate(scores * sizeof(double)));
+    std::ranges::copy(inputs_.rows.initial_scores, ScoresOf(0));
     MUSTER_ASSIGN_OR_RETURN(builder_, HistogramBuilder::Create(inputs_));
     const ByteTiles& tiles = builder_->byte_tiles();
     const int64_t rows = inputs_.rows.num_rows;
@@ -49,8 +48,8 @@ class CpuKernels final : public Kernels {
   }
 
   absl::StatusOr<void*> Allocate(size_t bytes, size_t /*download_bytes*/) override {
-    MUSTER_ASSIGN_OR_RETURN(LargeBuffer buffer, LargeBuffer::Allocate(bytes));
-    return buffers_.emplace_back(std::move(buffer)).as<void>();
+    MUSTER_ASSIGN_OR_RETURN(allocated_, LargeBuffer::Allocate(bytes, LargeBuffer::Pages::kSmall));
+    return allocated_.as<void>();
   }
 
   absl::StatusOr<Stream> ReadyStream(Lane /*lane*/) override { return nullptr; }
@@ -58,7 +57,7 @@ class CpuKernels final : public Kernels {
 
   void ComputeGradients(int output, ExponentCounts* counts) override {
     output_ = output;
-    *counts = gradients_.Compute(output, scores_);
+    *counts = gradients_.Compute(output, ScoresOf(0));
   }
 
   void StartTree(const FixedPointScale& scale, const Draw& bag) override {
@@ -107,7 +106,7 @@ class CpuKernels final : public Kernels {
   void CountResiduals(std::span<const LeafPart> parts, std::span<const KeyPrefixes> leaves,
                       int bytes_known, KeyCounts* counts) override {
     if (bytes_known == 0) {
-      residuals_.Collect(partition_, parts, leaves.size(), inputs_.rows.labels.data(), scores_);
+      residuals_.Collect(partition_, parts, leaves.size(), inputs_.rows.labels.data(), ScoresOf(0));
     }
     residuals_.Count(leaves, bytes_known, values_, !inputs_.weights.empty(), counts);
   }
@@ -124,11 +123,11 @@ class CpuKernels final : public Kernels {
   }
 
  private:
-  double* ScoresOf(int output) { return scores_ + output * inputs_.rows.num_rows; }
+  double* ScoresOf(int output) { return scores_.as<double>() + output * inputs_.rows.num_rows; }
 
   KernelInputs inputs_;
-  std::vector<LargeBuffer> buffers_;
-  double* scores_ = nullptr;
+  LargeBuffer scores_;
+  LargeBuffer allocated_;
   int output_ = 0;
   RowGradients gradients_;
   RowValues values_;

@@ -96,13 +96,15 @@ class CpuScoredRows final : public ScoredRows {
     for (WideKey& negative : negatives) units += std::exchange(negative.lo, units);
     return ParallelSum(std::ssize(classes[1]), [&](int64_t first, std::span<double> terms) {
       const WideKey* positive = &classes[1][first];
-      const WideKey* not_less = &*std::ranges::lower_bound(negatives, positive->hi, {}, &WideKey::hi);
+      const WideKey* not_less =
+          &*std::ranges::lower_bound(negatives, positive->hi, {}, &WideKey::hi);
       const WideKey* greater = not_less;
       for (double& term : terms) {
         not_less = SkipBelow(not_less, positive->hi);
         greater = std::max(greater, not_less);
         if (greater->hi == positive->hi) {
-          greater = &*std::ranges::upper_bound(negatives.begin(), negatives.end() - 1, positive->hi, {}, &WideKey::hi);
+          greater = &*std::ranges::upper_bound(negatives.begin(), negatives.end() - 1, positive->hi,
+                                               {}, &WideKey::hi);
         }
         term = rows_.WeightOf(positive->lo) * PairsWon(not_less->lo, greater->lo);
         ++positive;

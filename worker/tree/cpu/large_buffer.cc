@@ -8,13 +8,13 @@
 
 namespace muster {
 
-absl::StatusOr<LargeBuffer> LargeBuffer::Allocate(size_t bytes) {
+absl::StatusOr<LargeBuffer> LargeBuffer::Allocate(size_t bytes, Pages pages) {
   bytes = std::max<size_t>(bytes, 1);
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) {
     return Error(absl::StatusCode::kResourceExhausted, "cannot allocate %d MiB", bytes >> 20);
   }
-  madvise(memory, bytes, MADV_HUGEPAGE);
+  if (pages == Pages::kHuge) madvise(memory, bytes, MADV_HUGEPAGE);
   LargeBuffer buffer;
   buffer.memory_ = {memory, Unmap{bytes}};
   return buffer;

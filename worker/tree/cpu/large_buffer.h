@@ -7,12 +7,16 @@
 
 namespace muster {
 
-// Zeroed memory that costs nothing until touched, on huge pages where the system has them: rows are
-// read in scattered order, and small pages would miss the TLB on most of them.
+// Zeroed memory that costs nothing until touched.
 class LargeBuffer {
  public:
+  enum class Pages {
+    kHuge,   // Where the system has them: rows in scattered order would mostly miss the TLB.
+    kSmall,  // For memory that is read in order, and of which many parts stay untouched.
+  };
+
   LargeBuffer() = default;
-  static absl::StatusOr<LargeBuffer> Allocate(size_t bytes);
+  static absl::StatusOr<LargeBuffer> Allocate(size_t bytes, Pages pages = Pages::kHuge);
 
   template <typename T>
   T* as() const {
