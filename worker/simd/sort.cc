@@ -59,8 +59,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 
 // The seed for choosing pivots, which is all that Highway 1.0.3's sort takes from its library.
-inline void hwy::Sorter::Fill24Bytes(const void* keys, size_t count, void* bytes) {
-  const std::array<uint64_t, 3> seed = {reinterpret_cast<uintptr_t>(keys), count,
+inline void hwy::Sorter::Fill24Bytes(const void* seed_heap, size_t seed_num, void* bytes) {
+  const std::array<uint64_t, 3> seed = {reinterpret_cast<uintptr_t>(seed_heap), seed_num,
                                         0x9e3779b97f4a7c15};
   std::memcpy(bytes, seed.data(), sizeof(seed));
 }

@@ -28,9 +28,9 @@ struct Source {
 
 enum class Codec { kGzip, kZstd, kBzip2 };
 
-class Decompressor {
+class TextStream {
  public:
-  virtual ~Decompressor() = default;
+  virtual ~TextStream() = default;
 
   // Fills `bytes` unless the text ends first, and returns how many it filled.
   virtual int64_t Read(std::span<char> bytes) = 0;
@@ -115,7 +115,7 @@ class Bucket {
 
 // The module exports one of these, by the name kEntriesSymbol.
 struct Entries {
-  std::unique_ptr<Decompressor> (*decompress)(Source source, Codec codec);
+  std::unique_ptr<TextStream> (*decompress)(Source source, Codec codec);
   std::unique_ptr<ParquetReader> (*open_parquet)(Source source);
   // The bucket of an address such as s3://name, which lasts as long as the process.
   const Bucket& (*find_bucket)(const std::string& address);

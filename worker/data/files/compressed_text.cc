@@ -47,7 +47,7 @@ class Stream {
   const InputFile& stored_;
   Codec codec_;
   Access access_;
-  std::unique_ptr<arrow_module::Decompressor> text_;
+  std::unique_ptr<arrow_module::TextStream> text_;
 };
 
 }  // namespace

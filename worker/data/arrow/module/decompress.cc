@@ -15,7 +15,7 @@ arrow::Compression::type TypeOf(Codec codec) {
   return codec == Codec::kZstd ? arrow::Compression::ZSTD : arrow::Compression::BZ2;
 }
 
-class Stream final : public Decompressor {
+class Stream final : public TextStream {
  public:
   Stream(Source source, Codec codec)
       : codec_(Checked(arrow::util::Codec::Create(TypeOf(codec)))),
@@ -34,7 +34,7 @@ class Stream final : public Decompressor {
 
 }  // namespace
 
-std::unique_ptr<Decompressor> Decompress(Source source, Codec codec) {
+std::unique_ptr<TextStream> Decompress(Source source, Codec codec) {
   return std::make_unique<Stream>(std::move(source), codec);
 }
 

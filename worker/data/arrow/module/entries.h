@@ -8,7 +8,7 @@
 
 namespace muster::arrow_module {
 
-std::unique_ptr<Decompressor> Decompress(Source source, Codec codec);
+std::unique_ptr<TextStream> Decompress(Source source, Codec codec);
 std::unique_ptr<ParquetReader> OpenParquet(Source source);
 const Bucket& FindBucket(const std::string& address);
 
