@@ -59,9 +59,6 @@ if(NOT MUSTER_SANITIZE)
   set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
   # Or GCC copies Highway's tables to the stack at each use.
   set_property(SOURCE cpu/rows/split_range.cc APPEND PROPERTY COMPILE_OPTIONS -fmerge-all-constants)
-  # Interleaves the long chains of arithmetic in an unrolled loop, which the processor cannot.
-  set_property(SOURCE cpu/rows/gradients.cc APPEND PROPERTY COMPILE_OPTIONS
-    "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 endif()
 target_compile_options(muster_tree PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>)
 

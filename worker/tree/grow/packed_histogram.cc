@@ -4,13 +4,14 @@
 #include <bit>
 
 #include "worker/simd/vectorize.h"
+#include "worker/tree/packed_sum.h"
 
 namespace muster {
 namespace {
 
 constexpr size_t kWordBits = 64;
 
-// A signed gradient in the high half of a word, and a hessian in the low.
+// A PackedSum.
 struct Narrow {
   static constexpr size_t kWords = 1;
 
@@ -19,11 +20,9 @@ struct Narrow {
     return ((static_cast<uint64_t>(sum.gradient) + (uint64_t{1} << 31)) | sum.hessian) >> 32;
   }
   static void Store(GradientSum sum, uint64_t* word) {
-    *word = static_cast<uint64_t>(sum.gradient) << 32 | sum.hessian;
+    Deposit(sum, false, *reinterpret_cast<PackedSum*>(word));
   }
-  static GradientSum Load(const uint64_t* word) {
-    return {static_cast<int64_t>(*word) >> 32, static_cast<uint32_t>(*word)};
-  }
+  static GradientSum Load(const uint64_t* word) { return Unpack(static_cast<PackedSum>(*word)); }
 };
 
 struct Wide {
@@ -43,12 +42,6 @@ size_t BitmapWords(size_t entries) { return (entries + kWordBits - 1) / kWordBit
 // 1 or 0, without a branch.
 uint64_t Differs(const GradientSum& a, const GradientSum& b) {
   return ((a.gradient ^ b.gradient) | (a.hessian ^ b.hessian)) != 0 ? 1 : 0;
-}
-
-// Field by field, which the compiler vectorises.
-void Accumulate(GradientSum& sum, GradientSum term) {
-  sum.gradient += term.gradient;
-  sum.hessian += term.hessian;
 }
 
 template <typename Width>
@@ -80,18 +73,18 @@ template <typename Width>
                                          std::span<GradientSum> sums) {
   if (!sparse) {
     for (size_t i = 0; i < sums.size(); ++i) {
-      Accumulate(sums[i], Width::Load(words + i * Width::kWords));
+      Deposit(Width::Load(words + i * Width::kWords), true, sums[i]);
     }
     return;
   }
   const uint64_t* value = words + BitmapWords(sums.size() - 1);
-  Accumulate(sums[0], Width::Load(value));
+  Deposit(Width::Load(value), true, sums[0]);
   for (size_t first = 1; first < sums.size(); first += kWordBits) {
     uint64_t bits = *words++;
     for (GradientSum& sum : sums.subspan(first, std::min(kWordBits, sums.size() - first))) {
       value += (bits & 1) * Width::kWords;
       bits >>= 1;
-      Accumulate(sum, Width::Load(value));
+      Deposit(Width::Load(value), true, sum);
     }
   }
 }

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "worker/tree/cpu/packed_sum.h"
 #include "worker/tree/histogram_layout.h"
+#include "worker/tree/packed_sum.h"
 
 namespace muster {
 

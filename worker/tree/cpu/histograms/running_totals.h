@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "worker/tree/cpu/packed_sum.h"
+#include "worker/tree/packed_sum.h"
 
 namespace muster {
 

@@ -23,17 +23,24 @@ struct Block {
   const double* labels;
   const double* weights;
   int64_t* words;
+  uint8_t* gradient_exponents;
+  uint8_t* hessian_exponents;
 };
 
 // Runs the loop that was compiled for the loss's objective: each is vectorised by itself.
 template <Objective... kObjectives>
 [[gnu::always_inline]] inline void DifferentiateAs(const Loss loss, int output, const Block block) {
   const auto loop = [&](auto objective) __attribute__((always_inline)) {
-#pragma GCC unroll 2
+    // With bytes among its outputs, the loop takes many vectors a step. Their long chains of
+    // arithmetic then overlap.
+    MUSTER_INDEPENDENT_ITERATIONS
     for (int i = 0; i < block.rows; ++i) {
       const double shift = objective == Objective::kMulticlass ? block.shifts[i] : 0;
-      block.words[i] = ToWord(Differentiate(
-          objective, loss, output, {block.scores[i] - shift, block.labels[i], block.weights[i]}));
+      const Derivatives row = Differentiate(
+          objective, loss, output, {block.scores[i] - shift, block.labels[i], block.weights[i]});
+      block.words[i] = ToWord(row);
+      block.gradient_exponents[i] = ExponentOf(row.gradient);
+      block.hessian_exponents[i] = ExponentOf(row.hessian);
     }
   };
   ((loss.objective == kObjectives ? loop(std::integral_constant<Objective, kObjectives>())
@@ -69,20 +76,16 @@ MUSTER_VECTORIZED void QuantizeWide(std::span<const int64_t> words, FixedPointSc
   }
 }
 
-// The exponents of one task's rows, and zeros after them.
-struct alignas(64) Exponents {
-  uint8_t gradient[kTaskRows] = {};
-  uint8_t hessian[kTaskRows] = {};
-};
-
-MUSTER_VECTORIZED void ReadExponents(std::span<const int64_t> words, Exponents& __restrict out) {
+MUSTER_VECTORIZED void ReadExponents(std::span<const int64_t> words, uint8_t* __restrict gradient,
+                                     uint8_t* __restrict hessian) {
   for (size_t i = 0; i < words.size(); ++i) {
-    out.gradient[i] = ExponentOf(FromWord(words[i]).gradient);
-    out.hessian[i] = ExponentOf(FromWord(words[i]).hessian);
+    gradient[i] = ExponentOf(FromWord(words[i]).gradient);
+    hessian[i] = ExponentOf(FromWord(words[i]).hessian);
   }
 }
 
 // Rows share a few exponents, so a pass of vector comparisons for each beats counting row by row.
+// The exponents are padded with zeros to whole vectors.
 MUSTER_VECTORIZED void Tally(const uint8_t* exponents, int rows, int64_t* counts) {
   constexpr int kLanes = 64;
   static_assert(kTaskRows % kLanes == 0 && kTaskRows / kLanes <= UINT8_MAX);
@@ -139,18 +142,32 @@ void RowGradients::DifferentiateQueries(const double* scores) {
   });
 }
 
-void RowGradients::DifferentiateRows(int output, const double* scores, int64_t first, int rows) {
+void RowGradients::DifferentiateRows(int output, const double* scores, int64_t first, int rows,
+                                     ExponentCounts& counts) {
   static const std::vector<double> ones(kBlockRows, 1);
   const Loss& loss = inputs_.loss;
   const size_t stride = inputs_.rows.num_rows;
-  double* shifts = shifts_.as<double>() + first;
-  if (loss.objective == Objective::kMulticlass && output == 0) {
-    ShiftBlock(scores + first, stride, loss.outputs, rows, shifts);
+  int64_t* const words = group_[output % kOutputsAtOnce].words;
+  alignas(64) uint8_t gradient_exponents[kTaskRows] = {};
+  alignas(64) uint8_t hessian_exponents[kTaskRows] = {};
+  if (loss.objective == Objective::kLambdarank) {
+    ReadExponents(std::span(words + first, rows), gradient_exponents, hessian_exponents);
+  } else {
+    for (int done = 0; done < rows; done += kBlockRows) {
+      const int64_t row = first + done;
+      const int count = std::min(kBlockRows, rows - done);
+      double* shifts = shifts_.as<double>() + row;
+      if (loss.objective == Objective::kMulticlass && output == 0) {
+        ShiftBlock(scores + row, stride, loss.outputs, count, shifts);
+      }
+      DifferentiateBlock(loss, output,
+                         {count, scores + output * stride + row, shifts, &inputs_.rows.labels[row],
+                          inputs_.weights.empty() ? ones.data() : &inputs_.weights[row],
+                          words + row, gradient_exponents + done, hessian_exponents + done});
+    }
   }
-  DifferentiateBlock(loss, output,
-                     {rows, scores + output * stride + first, shifts, &inputs_.rows.labels[first],
-                      inputs_.weights.empty() ? ones.data() : &inputs_.weights[first],
-                      group_[output % kOutputsAtOnce].words + first});
+  Tally(gradient_exponents, rows, counts.gradient);
+  Tally(hessian_exponents, rows, counts.hessian);
 }
 
 void RowGradients::ComputeGroup(int first_output, const double* scores) {
@@ -158,18 +175,11 @@ void RowGradients::ComputeGroup(int first_output, const double* scores) {
   const int outputs = std::min(kOutputsAtOnce, inputs_.loss.outputs - first_output);
   group_.clear();
   for (int k = 0; k < outputs; ++k) group_.push_back({words_.as<int64_t>() + k * rows});
-  const bool ranks = inputs_.loss.objective == Objective::kLambdarank;
-  if (ranks) DifferentiateQueries(scores);
+  if (inputs_.loss.objective == Objective::kLambdarank) DifferentiateQueries(scores);
   std::vector<ExponentCounts> counts(static_cast<size_t>(ThreadCount()) * outputs);
   ParallelRanges(rows, kTaskRows, [&](int64_t begin, int64_t end, int thread) {
-    Exponents exponents;
     for (int k = 0; k < outputs; ++k) {
-      for (int64_t row = begin; row < end && !ranks; row += kBlockRows) {
-        DifferentiateRows(first_output + k, scores, row, std::min<int64_t>(kBlockRows, end - row));
-      }
-      ReadExponents(std::span(group_[k].words + begin, end - begin), exponents);
-      Tally(exponents.gradient, end - begin, counts[thread * outputs + k].gradient);
-      Tally(exponents.hessian, end - begin, counts[thread * outputs + k].hessian);
+      DifferentiateRows(first_output + k, scores, begin, end - begin, counts[thread * outputs + k]);
     }
   });
   for (size_t i = 0; i < counts.size(); ++i) {

@@ -10,9 +10,9 @@
 
 #include "worker/data/dataset.h"
 #include "worker/tree/cpu/large_buffer.h"
-#include "worker/tree/cpu/packed_sum.h"
 #include "worker/tree/fixed_point.h"
 #include "worker/tree/kernels.h"
+#include "worker/tree/packed_sum.h"
 #include "worker/tree/ranking.h"
 
 namespace muster {
@@ -62,7 +62,9 @@ class RowGradients {
       : inputs_(inputs), ranking_(inputs.rows, inputs.loss) {}
 
   void DifferentiateQueries(const double* scores);
-  void DifferentiateRows(int output, const double* scores, int64_t first, int rows);
+  // Of a ranking, which is differentiated by then, it only counts the exponents.
+  void DifferentiateRows(int output, const double* scores, int64_t first, int rows,
+                         ExponentCounts& counts);
   void ComputeGroup(int first_output, const double* scores);
 
   KernelInputs inputs_;
