@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <vector>
 
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
@@ -11,13 +12,25 @@ namespace muster {
 int ThreadCount() { return tbb::this_task_arena::max_concurrency(); }
 
 void ParallelFor(int64_t count, absl::FunctionRef<void(int64_t task, int thread)> run) {
-  std::atomic<int64_t> next = 0;
-  const auto drain = [&](int thread) {
-    for (int64_t task = next++; task < count; task = next++) run(task, thread);
-  };
   const auto threads = static_cast<int>(std::min<int64_t>(count, ThreadCount()));
-  if (threads <= 1) return drain(0);
-  tbb::parallel_for(0, threads, drain, tbb::simple_partitioner());
+  if (threads <= 1) {
+    for (int64_t task = 0; task < count; ++task) run(task, 0);
+    return;
+  }
+  struct alignas(64) Share {
+    std::atomic<int64_t> taken = 0;
+  };
+  std::vector<Share> shares(threads);
+  const auto work = [&](int thread) {
+    for (int i = 0; i < threads; ++i) {
+      const int share = (thread + i) % threads;
+      const int64_t begin = share * count / threads;
+      const int64_t size = (share + 1) * count / threads - begin;
+      std::atomic<int64_t>& taken = shares[share].taken;
+      for (int64_t task = 0; taken < size && (task = taken++) < size;) run(begin + task, thread);
+    }
+  };
+  tbb::parallel_for(0, threads, work, tbb::static_partitioner());
 }
 
 void ParallelRanges(int64_t count, int64_t step,
