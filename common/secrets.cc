@@ -15,9 +15,9 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
-#include <absl/strings/strip.h>
 
 #include "common/status.h"
+#include "common/utf8.h"
 
 namespace muster {
 namespace {
@@ -93,7 +93,7 @@ absl::StatusOr<std::string> ReadCredentialFile(const std::string& path) {
   const ssize_t size = read(file.get(), text.data(), text.size());
   if (size < 0) return CannotRead(path);
   text.resize(size);
-  return std::string(absl::StripPrefix(text, "\xef\xbb\xbf"));
+  return std::string(WithoutByteOrderMark(text));
 }
 
 absl::StatusOr<std::string> ReadToken(const std::string& path) {

@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <functional>
 #include <set>
 #include <type_traits>
@@ -11,25 +9,23 @@
 #include <absl/strings/str_replace.h>
 #include <oneapi/tbb/parallel_for.h>
 
+#include "common/utf8.h"
 #include "worker/tree/model/category_set.h"
 #include "worker/tree/model/importance.h"
 #include "worker/tree/model/model_text.h"
 #include "worker/tree/model/objective_text.h"
 #include "worker/tree/model/pandas_categories.h"
 #include "worker/tree/model/text_format.h"
-#include "worker/tree/model/utf8.h"
 
 namespace muster {
 namespace {
 
 void Append(std::string& out, std::string_view text) { out += text; }
 
-// The shortest text that reads back as the same number.
 template <typename Number>
   requires std::is_arithmetic_v<Number>
 void Append(std::string& out, Number number) {
-  std::array<char, 32> digits;
-  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+  text_format::AppendNumber(out, number);
 }
 
 void Append(std::string& out, const Model::Range& range) {

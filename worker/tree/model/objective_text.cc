@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
 #include "worker/tree/model/sections.h"
+#include "worker/tree/model/text_format.h"
 
 namespace muster {
 namespace {
@@ -66,9 +66,8 @@ std::string FormatObjective(const Model& model) {
   if (model.objective == Objective::kMulticlass) {
     text += " num_class:" + std::to_string(model.outputs);
   } else if (model.objective == Objective::kBinary) {
-    std::array<char, 32> digits;
-    text.append(" sigmoid:")
-        .append(digits.data(), std::to_chars(digits.begin(), digits.end(), model.sigmoid).ptr);
+    text += " sigmoid:";
+    text_format::AppendNumber(text, model.sigmoid);
   }
   return text;
 }

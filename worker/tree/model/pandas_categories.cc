@@ -7,8 +7,8 @@
 #include <absl/functional/function_ref.h>
 #include <nlohmann/json.hpp>
 
+#include "common/utf8.h"
 #include "worker/tree/model/sections.h"
-#include "worker/tree/model/utf8.h"
 
 namespace muster {
 namespace {

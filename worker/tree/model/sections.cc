@@ -5,12 +5,11 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 
+#include "common/utf8.h"
 #include "worker/tree/model/text_format.h"
 
 namespace muster::text_format {
 namespace {
-
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 std::string_view TakeLine(std::string_view& text) {
   std::string_view line = TakeUntil(text, '\n');
@@ -77,7 +76,7 @@ std::string_view Sections::TrailerLine(std::string_view prefix) const {
 }
 
 absl::StatusOr<Sections> SplitSections(std::string_view text) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = WithoutByteOrderMark(text);
   if (TakeLine(text) != "tree") {
     return InvalidArgument("not a model: the first line is not \"tree\"");
   }

@@ -1,6 +1,8 @@
 // What the writer and the reader of model files agree on.
 #pragma once
 
+#include <array>
+#include <charconv>
 #include <string>
 #include <string_view>
 
@@ -16,6 +18,13 @@ inline std::string TimeKey(size_t feature) { return "muster_time_" + std::to_str
 
 inline constexpr std::string_view kEndOfTrees = "end of trees";
 inline constexpr std::string_view kPandasKey = "pandas_categorical:";
+
+// The shortest text that reads back as the same number.
+template <typename Number>
+void AppendNumber(std::string& out, Number number) {
+  std::array<char, 32> digits;
+  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+}
 
 // The bits of a split's decision_type.
 inline constexpr int kCategorical = 1;

@@ -2,9 +2,9 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
 
 #include "common/status.h"
+#include "common/utf8.h"
 #include "worker/tree/params/names.h"
 
 namespace muster {
@@ -27,7 +27,8 @@ absl::Status AddLine(absl::string_view line, std::map<std::string, std::string>&
 
 absl::StatusOr<std::map<std::string, std::string>> ParseConfig(std::string_view text,
                                                                const std::string& path) {
-  const absl::string_view lines = absl::StripPrefix({text.data(), text.size()}, "\xef\xbb\xbf");
+  text = WithoutByteOrderMark(text);
+  const absl::string_view lines(text.data(), text.size());
   if (lines.find('\0') != absl::string_view::npos) {
     return InvalidArgument("%s is not UTF-8 text", path);
   }

@@ -5,6 +5,13 @@
 
 namespace muster {
 
+// Some editors start a file with this.
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+inline std::string_view WithoutByteOrderMark(std::string_view text) {
+  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
 // The length of the well-formed UTF-8 character of several bytes that `text` starts with, or 0.
 inline size_t MultibyteLength(std::string_view text) {
   const auto byte = [&](size_t i) { return i < text.size() ? static_cast<uint8_t>(text[i]) : 0; };
