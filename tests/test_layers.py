@@ -16,6 +16,20 @@ DATA = tuple(f"worker/data/{name}/" for name in DATA_NAMES.split())
 DATA_BASE = ("common/", "worker/comm/", "worker/simd/") + tuple(
     f"worker/data/{name}.h" for name in ("dataset", "feature_batch", "options", "row_set")
 )
+# The learner's folders, and what each uses besides the shared headers at the top of worker/tree/.
+TREE_FOLDERS = {
+    "model": (),
+    "split": (),
+    "params": (),
+    "eval": ("binned_tree.h",),
+    "cpu": ("binned_tree.h", "eval/", "kernels.h", "split/"),
+    "cuda": ("binned_tree.h", "eval/", "kernels.h", "split/"),
+    "grow": ("binned_tree.h", "kernels.h", "model/", "split/"),
+}
+TREE_BASE = ("common/", "worker/comm/", "worker/simd/", "worker/data/")
+TREE_SHARED_NAMES = """fixed_point histogram_layout list_tiles mesh objective parallel params
+    portable_math ranking residuals sampling"""
+TREE_SHARED = tuple(f"worker/tree/{name}.h" for name in TREE_SHARED_NAMES.split())
 # What a file may include besides its own layer, which is the longest of these that it is in.
 USES = {
     "common/": (),
@@ -28,7 +42,11 @@ USES = {
     "worker/member/": (*BASE, "worker/comm/"),
     **{folder: DATA_BASE + DATA[:position] for position, folder in enumerate(DATA)},
     "worker/data/": DATA_BASE,
-    "worker/tree/": ("common/", "worker/comm/", "worker/simd/", "worker/data/"),
+    **{
+        f"worker/tree/{folder}/": (*TREE_BASE, *TREE_SHARED, *(f"worker/tree/{x}" for x in uses))
+        for folder, uses in TREE_FOLDERS.items()
+    },
+    "worker/tree/": TREE_BASE,
     "worker/daemon/": (*BASE, "worker/"),
     "client/": (*BASE, "coordinator/", "worker/"),
 }

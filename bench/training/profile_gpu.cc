@@ -110,9 +110,6 @@ std::map<std::string, double> LeastBytes(const Dataset& data, const Model& model
   for (const FeatureBins& bins : data.features) histogram += bins.num_bins() * sizeof(GradientSum);
   std::map<std::string, double> bytes = {{"transpose", 2 * rows * features}};
   for (const Tree& tree : model.trees) {
-    const auto count = [&](int child) {
-      return child < 0 ? tree.leaves[~child].count : tree.splits[child].count;
-    };
     bytes["gradients"] += 24 * rows;
     bytes["mark leaves"] += 6 * rows;
     bytes["add scores"] += 18 * rows;
@@ -120,7 +117,8 @@ std::map<std::string, double> LeastBytes(const Dataset& data, const Model& model
     for (const Tree::Split& split : tree.splits) {
       bytes["partition"] += 9.0 * split.count;
       bytes["histograms"] +=
-          std::min(count(split.left), count(split.right)) * (features + 12) + histogram;
+          std::min(tree.CountOf(split.left), tree.CountOf(split.right)) * (features + 12) +
+          histogram;
       bytes["clear histograms"] += histogram;
       bytes["search"] += 4 * histogram;
     }

@@ -1,7 +1,6 @@
 #include "worker/tree/list_tiles.h"
 
 #include <algorithm>
-#include <iterator>
 #include <numeric>
 #include <utility>
 
@@ -73,7 +72,8 @@ std::vector<ListTile> MakeListTiles(std::span<const int> held, std::span<const F
     const bool dense = std::ranges::all_of(tiles[i].features, [&](ListTile::Feature listed) {
       return bins[listed.feature].storage == Storage::kWords;
     });
-    options.fill&& dense ? FillRows(tiles[i], shard) : ListRows(tiles[i], bins, shard);
+    if (options.fill && dense) return FillRows(tiles[i], shard);
+    ListRows(tiles[i], bins, shard);
   });
   return tiles;
 }

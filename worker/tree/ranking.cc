@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <functional>
+#include <span>
 
 namespace muster {
+namespace {
 
 double IdealGain(std::span<const double> labels, int positions) {
   std::vector<double> best(std::min<size_t>(labels.size(), positions));
@@ -13,16 +15,32 @@ double IdealGain(std::span<const double> labels, int positions) {
   return gain;
 }
 
-RankingTables::RankingTables(const Shard& shard, const Loss& loss) {
-  for (size_t query = 0; query + 1 < shard.query_starts.size(); ++query) {
-    const uint32_t first = shard.query_starts[query];
-    const auto labels =
-        std::span(shard.labels).subspan(first, shard.query_starts[query + 1] - first);
-    const double ideal = IdealGain(labels, loss.lambdarank_truncation_level);
-    inverse_ideal_gains.push_back(ideal > 0 ? 1 / ideal : 0);
-    while (discounts.size() < labels.size()) {
-      discounts.push_back(PositionDiscount(static_cast<int>(discounts.size())));
-    }
+}  // namespace
+
+uint32_t LongestQuery(const Shard& shard) {
+  const std::vector<uint32_t>& starts = shard.query_starts;
+  uint32_t longest = 0;
+  for (size_t query = 0; query + 1 < starts.size(); ++query) {
+    longest = std::max(longest, starts[query + 1] - starts[query]);
+  }
+  return longest;
+}
+
+std::vector<double> IdealGains(const Shard& shard, int positions) {
+  const std::vector<uint32_t>& starts = shard.query_starts;
+  std::vector<double> gains;
+  for (size_t query = 0; query + 1 < starts.size(); ++query) {
+    const auto labels = std::span(shard.labels).first(starts[query + 1]).subspan(starts[query]);
+    gains.push_back(IdealGain(labels, positions));
+  }
+  return gains;
+}
+
+RankingTables::RankingTables(const Shard& shard, const Loss& loss)
+    : inverse_ideal_gains(IdealGains(shard, loss.lambdarank_truncation_level)) {
+  for (double& gain : inverse_ideal_gains) gain = gain > 0 ? 1 / gain : 0;
+  for (uint32_t position = 0, longest = LongestQuery(shard); position < longest; ++position) {
+    discounts.push_back(PositionDiscount(static_cast<int>(position)));
   }
 }
 

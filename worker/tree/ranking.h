@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "worker/data/dataset.h"
@@ -19,8 +18,10 @@ MUSTER_HOST_DEVICE double RelevanceGain(double label) {
 }
 MUSTER_HOST_DEVICE double PositionDiscount(int position) { return 1 / Log2(position + 2); }
 
-// The discounted gain of the first `positions` of `labels` when they are sorted best first.
-double IdealGain(std::span<const double> labels, int positions);
+// Its rows, or 0 if the shard has no queries.
+uint32_t LongestQuery(const Shard& shard);
+// By query: the discounted gain of its first `positions` rows when they are sorted best first.
+std::vector<double> IdealGains(const Shard& shard, int positions);
 
 // What a shard's queries need that does not change from round to round.
 struct RankingTables {

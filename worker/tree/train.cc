@@ -26,15 +26,11 @@ struct ShardFacts {
 
 absl::StatusOr<ShardFacts> GatherFacts(const Dataset& data, const TrainParams& params, Gpu* gpu,
                                        Communicator& ranks) {
-  const Shard& shard = data.train;
-  ShardFacts all{.weighted = !shard.weights.empty()};
+  ShardFacts all{.longest_query = LongestQuery(data.train),
+                 .weighted = !data.train.weights.empty()};
   if (gpu != nullptr) {
     all.spare_gpu_bytes =
         (static_cast<int64_t>(gpu->FreeBytes()) - GpuBytesForRows(data, params)) / 4;
-  }
-  for (size_t q = 1; q < shard.query_starts.size(); ++q) {
-    all.longest_query =
-        std::max(all.longest_query, shard.query_starts[q] - shard.query_starts[q - 1]);
   }
   MUSTER_ASSIGN_OR_RETURN(const std::vector<ShardFacts> each, AllGatherValue(ranks, all));
   for (const ShardFacts& facts : each) {
@@ -215,7 +211,8 @@ absl::StatusOr<TrainResult> Train(const Dataset& data, const TrainParams& given,
   MUSTER_ASSIGN_OR_RETURN(
       const std::unique_ptr<Kernels> kernels,
       gpu == nullptr ? MakeCpuKernels(inputs) : MakeCudaKernels(inputs, *gpu, mesh));
-  MUSTER_ASSIGN_OR_RETURN(Validation validation, Validation::Create(data, params, mesh, *kernels));
+  const auto score = [&](const EvaluatedSet& set) { return kernels->Score(set); };
+  MUSTER_ASSIGN_OR_RETURN(Validation validation, Validation::Create(data, params, mesh, score));
   MUSTER_ASSIGN_OR_RETURN(
       Grower grower,
       Grower::Create(

@@ -18,14 +18,11 @@ absl::StatusOr<double> Total(std::span<const double> terms, Communicator& ranks)
   return sum.Total(ranks);
 }
 
-absl::Status PrepareQueries(EvaluatedSet& set, int positions) {
+absl::Status WeighQueries(EvaluatedSet& set) {
   const Shard& shard = set.shard;
-  set.query_weights.clear();
-  std::vector<double>& ideal_gains = set.ideal_gains[positions];
   for (size_t query = 0; query + 1 < shard.query_starts.size(); ++query) {
     const uint32_t first = shard.query_starts[query];
     const uint32_t rows = shard.query_starts[query + 1] - first;
-    ideal_gains.push_back(IdealGain(std::span(shard.labels).subspan(first, rows), positions));
     double weight = 1;
     if (!shard.weights.empty()) {
       const auto begin = shard.weights.begin() + first;
@@ -80,9 +77,10 @@ absl::StatusOr<EvaluatedSet> EvaluatedSet::Create(const Shard& shard,
   for (const Metric metric : metrics) {
     if (metric.kind == Metric::Kind::kAuc) MUSTER_RETURN_IF_ERROR(PreparePairs(set));
     if (metric.kind == Metric::Kind::kNdcg) {
-      MUSTER_RETURN_IF_ERROR(PrepareQueries(set, metric.positions));
+      set.ideal_gains[metric.positions] = IdealGains(shard, metric.positions);
     }
   }
+  if (!set.ideal_gains.empty()) MUSTER_RETURN_IF_ERROR(WeighQueries(set));
   return set;
 }
 

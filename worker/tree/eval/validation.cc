@@ -8,13 +8,13 @@
 namespace muster {
 
 absl::StatusOr<Validation> Validation::Create(const Dataset& data, const TrainParams& params,
-                                              const TrainingMesh& mesh, Kernels& kernels) {
+                                              const TrainingMesh& mesh, Scorer score) {
   Validation validation(params);
   if (params.metrics.empty()) return validation;
   const auto add = [&](std::string prefix, const Shard& shard) -> absl::Status {
     MUSTER_ASSIGN_OR_RETURN(EvaluatedSet facts, EvaluatedSet::Create(shard, params.metrics, mesh));
     Set set{std::move(prefix), std::make_unique<EvaluatedSet>(std::move(facts))};
-    set.rows = kernels.Score(*set.facts);
+    set.rows = score(*set.facts);
     validation.sets_.push_back(std::move(set));
     return absl::OkStatus();
   };

@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "worker/data/dataset.h"
 #include "worker/tree/binned_tree.h"
 #include "worker/tree/eval/evaluated_set.h"
 #include "worker/tree/eval/scored_rows.h"
-#include "worker/tree/kernels.h"
 #include "worker/tree/mesh.h"
 #include "worker/tree/params.h"
 
@@ -25,9 +25,12 @@ struct MetricValue {
 // Every set that is evaluated, scored on the device that trains. Every rank makes the same calls.
 class Validation {
  public:
-  // The arguments outlive the object.
+  // Puts a set's scores on the device. The set outlives the result.
+  using Scorer = absl::FunctionRef<std::unique_ptr<ScoredRows>(const EvaluatedSet& set)>;
+
+  // The first three arguments outlive the object.
   static absl::StatusOr<Validation> Create(const Dataset& data, const TrainParams& params,
-                                           const TrainingMesh& mesh, Kernels& kernels);
+                                           const TrainingMesh& mesh, Scorer score);
 
   bool empty() const { return sets_.empty(); }
   void Add(int output, const BinnedTree& tree);

@@ -72,9 +72,8 @@ void SettledTree::Shrink(double learning_rate) {
 
 void SettledTree::SetLeafRows(std::span<const int64_t> rows) {
   for (size_t leaf = 0; leaf < rows.size(); ++leaf) tree.leaves[leaf].count = rows[leaf];
-  const auto count = [&](int child) { return child < 0 ? rows[~child] : tree.splits[child].count; };
   for (auto split = tree.splits.rbegin(); split != tree.splits.rend(); ++split) {
-    split->count = count(split->left) + count(split->right);
+    split->count = tree.CountOf(split->left) + tree.CountOf(split->right);
   }
 }
 

@@ -31,15 +31,11 @@ struct ByTurn {
   }
 };
 
-int64_t CountOf(const Tree& tree, int child) {
-  return child >= 0 ? tree.splits[child].count : tree.leaves[~child].count;
-}
-
 bool HasCounts(const Tree& tree) {
   return std::ranges::all_of(tree.splits, [&](const Tree::Split& split) {
     const auto is_part = [&](int64_t count) { return count >= 0 && count <= split.count; };
-    return split.count > 0 && is_part(CountOf(tree, split.left)) &&
-           is_part(CountOf(tree, split.right));
+    return split.count > 0 && is_part(tree.CountOf(split.left)) &&
+           is_part(tree.CountOf(split.right));
   });
 }
 
@@ -110,7 +106,7 @@ Explainer::Plan Explainer::PlanTree(const Tree& tree) {
     const int child = side == kLeft ? source.left : source.right;
     split.feature = source.feature;
     split.children[side] = child >= 0 ? child : num_splits + ~child;
-    split.shares[side] = static_cast<double>(CountOf(tree, child)) / source.count;
+    split.shares[side] = static_cast<double>(tree.CountOf(child)) / source.count;
     split.scales[side] = child >= 0 ? 1 : tree.leaves[~child].value;
     if (child >= 0) path.emplace_back(child, kLeft);
   }

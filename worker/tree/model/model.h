@@ -37,6 +37,11 @@ struct Tree {
   std::vector<Split> splits;
   std::vector<Leaf> leaves;
   double shrinkage = 1;  // For the record only.
+
+  // The training rows that reached a child.
+  int64_t CountOf(int child) const {
+    return child >= 0 ? splits[child].count : leaves[~child].count;
+  }
 };
 
 struct Model {

@@ -1,4 +1,4 @@
-// CategorySplits::Order, by all the threads of a block.
+// The first bins of a run of CategorySplits, put in order by all the threads of a block.
 #pragma once
 
 #include <cstdint>
