@@ -4,7 +4,7 @@ muster_library(muster_tree_test_support
   PUBLIC muster_model muster_test_support muster_tree)
 
 muster_test(tree_test
-  SOURCES kernels_test.cc numerics_test.cc train_test.cc
+  SOURCES grow_test.cc kernels_test.cc numerics_test.cc params_test.cc train_test.cc
   LIBRARIES muster_tree_test_support TBB::tbb)
 
 # Needs a GPU, so CTest does not run it.

@@ -1,3 +1,5 @@
+// The learner's arithmetic: sums, scales and random draws.
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -10,16 +12,10 @@
 #include "worker/tree/cpu/search/split_search.h"
 #include "worker/tree/eval/exact_sum.h"
 #include "worker/tree/fixed_point.h"
-#include "worker/tree/grow/grower.h"
-#include "worker/tree/grow/packed_exchange.h"
-#include "worker/tree/grow/packed_histogram.h"
-#include "worker/tree/params.h"
 #include "worker/tree/sampling.h"
 
 namespace muster {
 namespace {
-
-using testing::HasSubstr;
 
 TEST(PortableMath, AgreesWithLibm) {
   std::mt19937_64 random(1);
@@ -106,12 +102,6 @@ TEST(SplitSearch, CountsMoreRowsThanFit32Bits) {
   EXPECT_EQ(best.split.score, 2.0 * kRows);
 }
 
-TEST(GrowthPlan, KeepsAVeryWideTablesHistogramsWithinTheBudget) {
-  constexpr size_t kBins = size_t{24000} * 255;
-  const GrowthPlan plan({.num_leaves = 1000}, kBins, /*owners=*/1);
-  EXPECT_LE(plan.total_blocks * kBins * sizeof(GradientSum), size_t{1} << 30);
-}
-
 TEST(Draw, TakesTheShareOrTheChanceAskedFor) {
   std::vector<int> values(1000);
   std::iota(values.begin(), values.end(), 50);
@@ -122,125 +112,6 @@ TEST(Draw, TakesTheShareOrTheChanceAskedFor) {
   EXPECT_EQ(count(Draw::Share(7, values, 1e-9)), 1);
   EXPECT_NEAR(count(Draw::WithChance(7, 0.3)), 300, 60);
   EXPECT_EQ(count(Draw::WithChance(7, 1)), 1000);
-}
-
-std::string Refusal(const std::string& name, const std::string& value) {
-  std::map<std::string, std::string> values = {{"objective", "regression"}};
-  values[name] = value;
-  return std::string(ParseTrainParams(values).status().message());
-}
-
-TEST(Params, TakeLightGbmsNamesAndAliases) {
-  const TrainParams params = ParseTrainParams({{"application", "lambdarank"},
-                                               {"reg_alpha", "2.5"},
-                                               {"ndcg_at", "1,10"},
-                                               {"mc", "[1, 0, -1]"},
-                                               {"boosting_type", "gbdt"},
-                                               {"linear_tree", "False"},
-                                               {"verbose", "-1"}})
-                                 .value();
-  EXPECT_EQ(params.split.lambda_l1, 2.5);
-  EXPECT_THAT(params.monotone_constraints, testing::ElementsAre(1, 0, -1));
-  ASSERT_EQ(params.metrics.size(), 2);
-  EXPECT_EQ(MetricName(params.metrics[1]), "ndcg@10");
-}
-
-TEST(Params, RefuseWhatTheyCannotHonour) {
-  EXPECT_THAT(Refusal("objective", "fair"), HasSubstr("objective 'fair' is not supported"));
-  EXPECT_THAT(Refusal("num_leafs", "3"), HasSubstr("did you mean num_leaves?"));
-  EXPECT_THAT(Refusal("boosting", "dart"), HasSubstr("boosting=dart is not supported"));
-  EXPECT_THAT(Refusal("label_gain", "0,1"), HasSubstr("label_gain is not supported"));
-  EXPECT_THAT(Refusal("loss", "binary"), HasSubstr("objective is given as both"));
-  EXPECT_THAT(Refusal("num_leaves", "1"), HasSubstr("num_leaves must be a whole number from 2"));
-  EXPECT_THAT(Refusal("max_depth", "2.5"), HasSubstr("max_depth must be a whole number"));
-  EXPECT_THAT(Refusal("learning_rate", "nan"), HasSubstr("learning_rate must be a number above 0"));
-  EXPECT_THAT(Refusal("metric", "ndcg"), HasSubstr("ndcg does not suit the objective"));
-  EXPECT_THAT(Refusal("subsample", "0.5"), HasSubstr("needs bagging_freq"));
-  EXPECT_THAT(Refusal("is_unbalance", "true"), HasSubstr("for the binary objective"));
-}
-
-// Each entry repeats the one before with the chance given, and otherwise has `bits` bits.
-std::vector<GradientSum> RandomBlock(std::mt19937_64& random, size_t size, int bits,
-                                     double repeats) {
-  std::vector<GradientSum> block(size);
-  GradientSum entry{};
-  for (GradientSum& place : block) {
-    if (!std::bernoulli_distribution(repeats)(random)) {
-      entry = {static_cast<int64_t>(random()) >> (64 - bits),
-               static_cast<int64_t>(random() >> (64 - bits))};
-    }
-    place = entry;
-  }
-  return block;
-}
-
-TEST(PackedHistogram, KeepsEveryEntryInJustTheWordsThatItPlans) {
-  std::mt19937_64 random(1);
-  for (size_t size = 1; size < 200; ++size) {
-    for (const int bits : {32, 33, 62}) {
-      const std::vector<GradientSum> block = RandomBlock(random, size, bits, size % 5 / 4.0);
-      const PackingPlan plan = PlanPacking(block);
-      std::vector<uint64_t> words(plan.words + 1, 7);
-      Pack(block, plan.packing, words.data());
-      ASSERT_EQ(words.back(), 7);
-      words.back() = 8;
-      std::vector<GradientSum> sums(size, {1, 2});
-      AddPacked(words.data(), plan.packing, sums);
-      for (size_t i = 0; i < size; ++i) ASSERT_EQ(sums[i], (block[i] + GradientSum{1, 2}));
-    }
-  }
-}
-
-TEST(PackedHistogram, ShrinksWithTheEntriesAndTheirNumber) {
-  std::mt19937_64 random(1);
-  EXPECT_EQ(PlanPacking(RandomBlock(random, 640, 33, 0)).words, 1280);
-  EXPECT_EQ(PlanPacking(RandomBlock(random, 640, 32, 0)).words, 640);
-  EXPECT_EQ(PlanPacking(RandomBlock(random, 640, 32, 1)).words, 11);
-  for (const GradientSum beyond :
-       {GradientSum{INT32_MIN - 1LL, 0}, {INT32_MAX + 1LL, 0}, {0, -1}}) {
-    EXPECT_FALSE(PlanPacking({&beyond, 1}).packing.narrow);
-  }
-}
-
-// The ranks' messages differ in length, and each exchange's from the last one's.
-TEST(PackedExchange, SumsBlocksHoweverWrongItsGuess) {
-  constexpr int kRanks = 3;
-  constexpr int kMostNodes = 48;
-  const std::vector<FeatureBins> features(50, {.upper_bounds = std::vector<double>(255)});
-  RunRanks(kRanks, [&](Communicator& rows) {
-    const HistogramLayout layout(features, {}, {.row_blocks = kRanks, .row_block = rows.rank()});
-    std::vector<uint64_t> buffer(PackedExchange::BufferWords(layout, kMostNodes));
-    PackedExchange exchange(rows, layout, buffer);
-    std::mt19937_64 random(rows.rank());
-    const size_t size = layout.block_size();
-    for (const int nodes : {1, 2, 7, kMostNodes, 3, kMostNodes, kMostNodes, 1}) {
-      const std::vector<GradientSum> blocks =
-          RandomBlock(random, kRanks * nodes * size, random() % 2 ? 30 : 60, random() % 4 / 3.0);
-      std::vector<GradientSum> sums(nodes * size);
-      std::vector<BuildJob> jobs(nodes);
-      for (int node = 0; node < nodes; ++node) jobs[node] = {node, &sums[node * size]};
-      std::vector<GradientSum> built;
-      const auto build = [&](std::span<const BuildJob> some) {
-        built.clear();
-        for (int owner = 0; owner < kRanks; ++owner) {
-          const GradientSum* first = &blocks[(owner * nodes + some[0].node) * size];
-          built.insert(built.end(), first, first + some.size() * size);
-        }
-        return built.data();
-      };
-      ASSERT_EQ(exchange.Sum(jobs, build), absl::OkStatus());
-
-      std::vector<GradientSum> expected(sums.size());
-      const std::vector<size_t> counts(kRanks, 2 * sums.size());
-      ASSERT_EQ(rows.ReduceScatter(blocks.data(), expected.data(), counts, DataType::kInt64,
-                                   ReduceOp::kSum, nullptr),
-                absl::OkStatus());
-      for (int node = 0; node < nodes; ++node) {
-        const GradientSum* first = jobs[node].blocks;
-        EXPECT_TRUE(std::equal(first, first + layout.used_by(rows.rank()), &expected[node * size]));
-      }
-    }
-  });
 }
 
 }  // namespace

@@ -75,6 +75,26 @@ TEST(Train, GrowsTheTreesOfOneSplitAtATime) {
   }
 }
 
+// The CPU passes over features by a bound on their scores, which must hold at any scale and limit.
+TEST(Train, GrowsThemUnderExtremePenaltiesWeightsAndLeastLeaves) {
+  constexpr double kPenalties[] = {0, 1e-300, 1e4, 1e13, 1e100};
+  constexpr double kWeights[] = {1e-25, 1, 1e25};
+  constexpr int kLeastRows[] = {1, 40, 150, 400};
+  for (uint32_t seed = 0; seed < 120 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Problem problem = RandomProblem(seed, 1200, 8, Variety::kPlain);
+    Shard& rows = problem.data.train;
+    rows.weights.resize(rows.num_rows, 1);
+    const double unit = kWeights[seed % 3];
+    for (double& weight : rows.weights) weight = std::min(weight, 1e4) * unit;
+    problem.params.num_iterations = 1;
+    problem.params.split = {.min_data_in_leaf = kLeastRows[seed % 4],
+                            .min_sum_hessian_in_leaf = seed < 60 ? 0 : 30 * unit,
+                            .lambda_l2 = kPenalties[seed % 5] * unit};
+    ExpectNaiveTrees(problem, {});
+  }
+}
+
 // Enough rows for several segments, and for packed sums to be drained before they overflow.
 TEST(Train, GrowsThemOnLargeTablesToo) {
   for (uint32_t seed = 0; seed < 10; ++seed) {
@@ -129,7 +149,11 @@ TEST(Train, GivesTheSameBytesWhenRootsAreNotBuiltRowByRow) {
         problem.data.train.labels[row] = (seed % 4 == 1 ? row : row * classes / kRows) % classes;
       }
     }
-    const std::string expected = Describe(TrainOn(problem, {.row_blocks = 3}));
+    TrainResult small_shards = TrainOn(problem, {.row_blocks = 3});
+    const std::string expected = Describe(small_shards);
+    std::vector<Tree>& first_round = small_shards.model.trees;
+    first_round.resize(problem.params.loss.outputs);
+    ASSERT_EQ(Describe(TrainOn(problem, {}, first_round)), expected) << "seed " << seed;
     for (const Layout layout : {Layout{.threads = 2}, Layout{2, 1}, Layout{1, 2}}) {
       ASSERT_EQ(Describe(TrainOn(problem, layout)), expected) << "seed " << seed;
     }
