@@ -4,7 +4,6 @@ On skewed data LightGBM's own loss jumps with max_bin, so there its worst over 2
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -15,6 +14,11 @@ from typing import Any
 import lightgbm
 import numpy as np
 from sklearn import metrics
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
+
+from processes import MUSTER, run
+from programs import assignments
 from workloads import QUERY_ROWS, Array, Random, grades, heavy_tailed, ndcg, signal_of, two_classes
 
 ROWS = 10_000
@@ -107,9 +111,7 @@ def losses(case: Case, seed: int, muster: Path, folder: Path) -> tuple[float, fl
         np.savetxt(f"{data}.weight", weights)
     if groups:
         np.savetxt(f"{data}.query", groups, fmt="%d")
-    command = [str(muster), "train", str(data), "--label", "0", "--output", str(model)]
-    command += [f"--param={name}={value}" for name, value in case.params.items()]
-    subprocess.run(command, check=True, capture_output=True)
+    run(muster, "train", data, "--label=0", "-o", model, *assignments(case.params, "--param="))
 
     boosters = [lightgbm.Booster(model_file=model)]
     for max_bin in range(250 if case.skewed else 255, 256):
@@ -126,9 +128,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
     parser.add_argument("--seeds", type=int, default=8)
-    parser.add_argument(
-        "--muster", type=Path, default=Path(__file__).parents[2] / "build/bin/muster"
-    )
+    parser.add_argument("--muster", type=Path, default=MUSTER)
     options = parser.parse_args()
     print("| Case | Muster | LightGBM | Difference |\n|---|--:|--:|--:|")
     worst = 0.0

@@ -15,17 +15,20 @@ import time
 from pathlib import Path
 from typing import Any
 
-import chart
 import lightgbm
-import report
 import xgboost
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
+
+import chart
+import report
 from problem import Bench
+from processes import BUILD, REPOSITORY
 from programs import run
 from race import race
 from stages import STAGES
 from workloads import WORKLOADS
 
-REPOSITORY = Path(__file__).resolve().parents[2]
 RESULTS_VERSION = 1
 KINDS = dict.fromkeys(WORKLOADS, "race") | dict.fromkeys(STAGES, "stage")
 KINDS |= {"scaling": "scaling", "mesh": "mesh"}
@@ -92,7 +95,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=time.time_ns() % 10**6, help="default: fresh")
     parser.add_argument("--data", type=Path, help="keeps the files, for runs with the same seed")
     parser.add_argument("--docs", type=Path, help="default: docs/, unless --scale is given")
-    parser.add_argument("--build", type=Path, default=REPOSITORY / "build")
+    parser.add_argument("--build", type=Path, default=BUILD)
     options = parser.parse_args()
     known = WORKLOADS if options.alone else KINDS
     if unknown := {*options.rows, *options.skip} - known.keys():

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from processes import Process, last_word, running
+
 SETTLE_SECONDS = 0.02  # Lets the last contender's threads stop spinning.
 REPEATED_FOR_SECONDS = 0.4
 
@@ -89,15 +91,12 @@ def cluster(muster: Path, folder: Path, threads: int) -> Iterator[list[str]]:
     """A coordinator and one worker, on loopback. Gives the options that submit to it."""
     with ExitStack() as stack:
 
-        def start(*words: Any) -> Any:
-            options: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-            process = stack.enter_context(subprocess.Popen([muster, *words], **options))
-            stack.callback(process.kill)
-            return process
+        def start(*words: Any) -> Process:
+            return stack.enter_context(running(muster, *words, stderr=subprocess.DEVNULL))
 
         state = stack.enter_context(tempfile.TemporaryDirectory(dir=folder))
         coordinator = start("coordinator", "--listen=127.0.0.1:0", "--state", state)
-        contact = ["--coordinator", coordinator.stdout.readline().split()[-1]]
+        contact = ["--coordinator", last_word(coordinator)]
         start("worker", *contact, "--device=cpu", f"--threads={threads}", "--data-root", folder)
         while not json.loads(run(muster, "status", *contact, "--json").output)["workers"]:
             time.sleep(SETTLE_SECONDS)
