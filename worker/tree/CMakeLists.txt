@@ -37,6 +37,7 @@ muster_library(muster_tree
     fixed_point.cc
     grow/caution.cc
     grow/grower.cc
+    grow/growth_plan.cc
     grow/histogram_pool.cc
     grow/leaf_quantiles.cc
     grow/packed_exchange.cc

@@ -7,7 +7,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/support/ranks.h"
-#include "worker/tree/grow/grower.h"
+#include "worker/tree/grow/growth_plan.h"
 #include "worker/tree/grow/packed_exchange.h"
 #include "worker/tree/grow/packed_histogram.h"
 

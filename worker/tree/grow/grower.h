@@ -9,6 +9,7 @@
 #include <absl/status/statusor.h>
 
 #include "worker/data/dataset.h"
+#include "worker/tree/grow/growth_plan.h"
 #include "worker/tree/grow/histogram_pool.h"
 #include "worker/tree/grow/mesh_device.h"
 #include "worker/tree/grow/packed_exchange.h"
@@ -18,16 +19,6 @@
 #include "worker/tree/params.h"
 
 namespace muster {
-
-// How the histogram budget is spent. The same on every rank.
-struct GrowthPlan {
-  // `spare_bytes` is the budget if the parameters give none and it exceeds their default.
-  GrowthPlan(const TrainParams& params, size_t block_entries, int owners, int64_t spare_bytes = 0);
-
-  int max_width;  // Nodes expanded in a round.
-  int pool_blocks;
-  int64_t total_blocks;  // With those for exchanging.
-};
 
 // Every rank of the mesh makes the same calls and gets the same trees. A round of growth costs one
 // reduce-scatter of histograms along the row axis, one exchange of splits and one wait.
