@@ -239,14 +239,10 @@ int64_t HostBytesToTrain(const ShardSize& size, const TrainParams& params, const
   const MeshPlace place = mesh.place();
   // Tiles of sparse entries, with their row starts, on their way to the GPU.
   if (on_gpu) return 6 * size.nonzeros;
-  const int64_t tiles =
-      (size.rows * size.dense_features + 2 * size.nonzeros) / place.feature_blocks;
-  // Scores, gradients in one or both forms, and the two orders of the partition.
-  const int64_t row_bytes = 8 * size.num_outputs + 8 * std::min<int64_t>(size.num_outputs, 4) + 20 +
-                            (params.loss.has_quantile_leaves() ? 16 : 0);
   const size_t block = 1 + size.total_bins / mesh.world.size();
   const GrowthPlan plan(params, block, place.row_blocks);
-  return tiles + size.rows * row_bytes + plan.total_blocks * block * sizeof(GradientSum);
+  return CpuBytesForRows(size, params.loss, place.feature_blocks) +
+         plan.total_blocks * block * sizeof(GradientSum);
 }
 
 }  // namespace muster

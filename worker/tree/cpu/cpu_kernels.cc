@@ -144,6 +144,20 @@ class CpuKernels final : public Kernels {
 
 }  // namespace
 
+int64_t CpuBytesForRows(const ShardSize& size, const Loss& loss, int feature_blocks) {
+  const int64_t group = std::min(size.num_outputs, RowGradients::kOutputsAtOnce);
+  int64_t tiles = size.rows * size.dense_features + 2 * size.nonzeros;
+  if (size.rows >= kLeastRowsForRootBins && (group > 1 || loss.has_quantile_leaves())) {
+    tiles += std::min(size.total_bins * 2, size.dense_features * kByteBins) * group *
+             sizeof(GradientSum);
+  }
+  // Scores, gradients in both forms, and the two orders of the partition.
+  int64_t row_bytes = 8 * size.num_outputs + 8 * group + 16 + 4;
+  if (group > 1) row_bytes += 8;                    // The softmax's shift.
+  if (loss.has_quantile_leaves()) row_bytes += 16;  // The residual, and what the root counted.
+  return tiles / feature_blocks + size.rows * row_bytes;
+}
+
 absl::StatusOr<std::unique_ptr<Kernels>> MakeCpuKernels(const KernelInputs& inputs) {
   MUSTER_ASSIGN_OR_RETURN(RowGradients gradients, RowGradients::Create(inputs));
   auto kernels = std::make_unique<CpuKernels>(inputs, std::move(gradients));

@@ -14,7 +14,7 @@ absl::StatusOr<LargeBuffer> LargeBuffer::Allocate(size_t bytes, Pages pages) {
   if (memory == MAP_FAILED) {
     return Error(absl::StatusCode::kResourceExhausted, "cannot allocate %d MiB", bytes >> 20);
   }
-  if (pages == Pages::kHuge) madvise(memory, bytes, MADV_HUGEPAGE);
+  madvise(memory, bytes, pages == Pages::kHuge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   LargeBuffer buffer;
   buffer.memory_ = {memory, Unmap{bytes}};
   return buffer;

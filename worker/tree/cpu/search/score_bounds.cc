@@ -92,8 +92,10 @@ HWY_INLINE void CompleteAndBoundAs(Sum* block, const Minus* minus, int64_t rows,
   // A smaller penalty only loosens the bound, and this one overflows no float.
   const double l2 = std::min(params.lambda_l2 * scale.hessian, 0x1p60);
   const double units_to_score = scale.hessian / scale.gradient / scale.gradient * (1 + 0x1p-19);
-  const double least_weight = std::max(1.0, params.min_sum_hessian_in_leaf * scale.hessian);
-  const double per_row = (1 - 0x1p-40) / static_cast<double>(rows);
+  constexpr double kSlack = 1 - 0x1p-40;  // The exact search rounds sums, perhaps up to a limit.
+  const double least_weight =
+      std::max(1.0, kSlack * params.min_sum_hessian_in_leaf * scale.hessian);
+  const double per_row = kSlack / static_cast<double>(rows);
   size_t complete = minus != nullptr ? 0 : slots.size();
   for (size_t i = 0; i < slots.size(); ++i) {
     const FeatureSlot& slot = slots[i];
