@@ -7,3 +7,10 @@
 #else
 #define MUSTER_VECTORIZED
 #endif
+
+// Before a loop whose iterations touch no memory that another one writes.
+#ifdef __clang__
+#define MUSTER_INDEPENDENT_ITERATIONS
+#else
+#define MUSTER_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif

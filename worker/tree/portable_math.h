@@ -7,13 +7,6 @@
 
 #include "common/host_device.h"
 
-// Before a loop whose iterations touch no memory that another one writes.
-#if defined(__CUDACC__) || defined(__clang__)
-#define MUSTER_INDEPENDENT_ITERATIONS
-#else
-#define MUSTER_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
-#endif
-
 namespace muster {
 
 // Adding this to a double below 2^51 in magnitude leaves the nearest integer in its low bits.

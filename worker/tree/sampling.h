@@ -5,16 +5,14 @@
 #include <cstdint>
 #include <span>
 
+#include "common/mix_bits.h"
 #include "worker/tree/portable_math.h"
 
 namespace muster {
 
 // For a given `key`, distinct values give distinct hashes.
 MUSTER_HOST_DEVICE uint64_t Hash(uint64_t key, uint64_t value) {
-  uint64_t x = key + (value + 1) * 0x9e3779b97f4a7c15;
-  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
-  x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
-  return x ^ (x >> 31);
+  return MixBits(key + (value + 1) * kMixStep);
 }
 
 // A random set of integers. By default, all of them.

@@ -7,6 +7,7 @@
 
 #include <oneapi/tbb/parallel_for.h>
 
+#include "common/mix_bits.h"
 #include "common/status.h"
 #include "worker/data/loader/category_check.h"
 #include "worker/data/loader/sampled_cells.h"
@@ -15,13 +16,7 @@
 namespace muster {
 namespace {
 
-// SplitMix64's output function.
-uint64_t Hash(uint64_t seed, uint64_t row) {
-  uint64_t bits = (seed << 40 ^ row) * 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return bits ^ bits >> 31;
-}
+uint64_t Hash(uint64_t seed, uint64_t row) { return MixBits((seed << 40 ^ row) * kMixStep); }
 
 int64_t SampleSize(const Table& table, const LoadOptions& options) {
   return std::min<int64_t>(table.num_rows(), options.binning.bin_construct_sample_cnt);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/status.h"
+#include "common/utf8.h"
 #include "worker/data/text/libsvm.h"
 #include "worker/data/text/preview.h"
 
@@ -123,8 +124,7 @@ std::vector<std::string> ColumnNames(const Row& header, std::span<const Row> dat
 absl::StatusOr<TextLayout> DetectLayout(std::string_view head, bool is_whole_file,
                                         const FileOptions& options) {
   TextLayout layout;
-  if (constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-      head.starts_with(kByteOrderMark)) {
+  if (head.starts_with(kByteOrderMark)) {
     head.remove_prefix(kByteOrderMark.size());
     layout.data_offset = kByteOrderMark.size();
   }

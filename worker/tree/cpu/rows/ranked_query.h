@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "worker/simd/vectorize.h"
 #include "worker/tree/ranking.h"
 
 namespace muster {
