@@ -57,13 +57,18 @@ auto AddRowsFor(const TileRows& tile) {
 }
 
 template <typename Out>
-MUSTER_VECTORIZED void DrainBins(PackedSum* bins, bool add, std::span<Out> out) {
-  if constexpr (std::is_same_v<Out, PackedSum>) {
-    if (!add) return TakeRunningTotals(bins, out);
-  }
+[[gnu::always_inline]] inline void DepositTotals(PackedSum* bins, bool add, std::span<Out> out) {
   PackedSum running[kByteBins];
   TakeRunningTotals(bins, {running, out.size()});
   for (size_t b = 0; b < out.size(); ++b) Deposit(running[b], add, out[b]);
+}
+
+MUSTER_VECTORIZED void DrainBins(PackedSum* bins, bool add, std::span<GradientSum> out) {
+  DepositTotals(bins, add, out);
+}
+
+void DrainBins(PackedSum* bins, bool add, std::span<PackedSum> out) {
+  add ? DepositTotals(bins, true, out) : TakeRunningTotals(bins, out);
 }
 
 template <typename Out>

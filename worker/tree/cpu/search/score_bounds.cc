@@ -33,7 +33,7 @@ HWY_INLINE void Subtract(Sum* sums, const Minus* minus, int bins) {
     const hn::ScalableTag<int64_t> tag;
     auto* words = reinterpret_cast<int64_t*>(sums);
     const auto* less = reinterpret_cast<const int64_t*>(minus);
-    const size_t count = bins * (sizeof(Sum) / sizeof(int64_t));
+    const size_t count = std::is_same_v<Sum, PackedSum> ? bins : 2 * bins;
     size_t i = 0;
     for (; i + hn::Lanes(tag) <= count; i += hn::Lanes(tag)) {
       hn::StoreU(hn::LoadU(tag, words + i) - hn::LoadU(tag, less + i), tag, words + i);
