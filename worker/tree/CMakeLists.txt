@@ -54,7 +54,7 @@ muster_library(muster_tree
   PRIVATE muster_comm muster_simd TBB::tbb)
 
 # None of these changes a result: they let the compiler vectorise comparisons and running sums.
-if(NOT MUSTER_SANITIZE)
+if(NOT MUSTER_SANITIZE AND NOT MUSTER_FUZZ)
   get_target_property(hot_sources muster_tree SOURCES)
   list(FILTER hot_sources INCLUDE REGEX "^cpu/.*/|packed_histogram")
   set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
