@@ -1,10 +1,11 @@
 # libmuster, which users link as Muster::muster, and what `cmake --install` installs. Components:
-#   command    bin/muster, and in lib/muster its Arrow module and the wheel's Arrow
-#   library    libmuster, its headers and its CMake package
+#   command           bin/muster, and in lib/muster its Arrow module and the wheel's Arrow
+#   library           libmuster, its headers and its CMake package
 # and, only when asked for:
-#   bundle     The command's other libraries, in lib/muster too
-#   system     systemd units, shell completion, the manual and examples
-#   debian     The units' settings, in /etc/default
+#   bundle            The command's other libraries, in lib/muster too
+#   library-bundle    Those that libmuster needs, there as well
+#   system            systemd units, shell completion, the manual and examples
+#   debian            The units' settings, in /etc/default
 
 include(CMakePackageConfigHelpers)
 
@@ -76,11 +77,15 @@ if(MUSTER_WHEEL_LIBRARIES)
 else()
   set_target_properties(muster muster_arrow PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
-install(CODE "
-  include(\"${CMAKE_CURRENT_LIST_DIR}/Bundle.cmake\")
-  bundle_libraries(\"$<TARGET_FILE:muster>;$<TARGET_FILE:muster_arrow>\"
-    \"\${CMAKE_INSTALL_PREFIX}/${private_libraries}\" \"\${CMAKE_INSTALL_PREFIX}/${licences}\")"
-  COMPONENT bundle EXCLUDE_FROM_ALL)
+function(install_bundle component programs)
+  install(CODE "
+    include(\"${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Bundle.cmake\")
+    bundle_libraries(\"${programs}\"
+      \"\${CMAKE_INSTALL_PREFIX}/${private_libraries}\" \"\${CMAKE_INSTALL_PREFIX}/${licences}\")"
+    COMPONENT ${component} EXCLUDE_FROM_ALL)
+endfunction()
+install_bundle(bundle "$<TARGET_FILE:muster>;$<TARGET_FILE:muster_arrow>")
+install_bundle(library-bundle "$<TARGET_FILE:muster_shared>")
 
 set(system COMPONENT system EXCLUDE_FROM_ALL)
 install(FILES deploy/systemd/muster-coordinator.service deploy/systemd/muster-worker.service

@@ -47,11 +47,13 @@ FROM build AS build-example
 RUN --mount=type=cache,target=/root/.cache/ccache \
     cmake --build build --parallel "$(nproc)" --target muster_shared \
     && cmake --install build --component library \
+    && cmake --install build --component library-bundle --prefix /opt/library \
     && cmake -S examples -B build-examples -G Ninja -DCMAKE_PREFIX_PATH=/opt/muster \
     && cmake --build build-examples --target mesh_all_reduce
 
 FROM runtime AS example
 COPY --from=build-example /opt/muster/lib/libmuster.so.* /opt/muster/lib/
+COPY --from=build-example /opt/library /opt/muster
 COPY --from=build-example /src/build-examples/mesh_all_reduce /usr/local/bin/
 ENV LD_LIBRARY_PATH=/opt/muster/lib/muster:$LD_LIBRARY_PATH
 
