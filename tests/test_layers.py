@@ -27,8 +27,8 @@ TREE_FOLDERS = {
     "grow": ("binned_tree.h", "kernels.h", "model/", "split/"),
 }
 TREE_BASE = ("common/", "worker/comm/", "worker/simd/", "worker/data/")
-TREE_SHARED_NAMES = """fixed_point histogram_layout list_tiles mesh objective packed_sum parallel
-    params portable_math ranking residuals sampling"""
+TREE_SHARED_NAMES = """fixed_point histogram_layout host_block list_tiles mesh objective packed_sum
+    parallel params portable_math ranking residuals sampling"""
 TREE_SHARED = tuple(f"worker/tree/{name}.h" for name in TREE_SHARED_NAMES.split())
 # What a file may include besides its own layer, which is the longest of these that it is in.
 USES = {

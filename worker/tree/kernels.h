@@ -89,8 +89,8 @@ class Kernels {
   virtual void SplitRows(std::span<const RowSplit> splits) = 0;
   // Writes each node's histogram (see HistogramLayout), its blocks `owner_stride` entries apart.
   // The nodes are the root, or children from the last SplitRows. A device may leave the running
-  // totals for FindSplits to take, and with a single owner all of the work, whose result it may
-  // then keep in a form of its own.
+  // totals for FindSplits to take, and with a single owner all of the work. For the CPU's
+  // blocks, see host_block.h.
   virtual void BuildHistograms(std::span<const BuildJob> jobs, size_t owner_stride) = 0;
   // Writes the best split of each job's node over the features that this rank owns. The jobs
   // without a `minus` are for the nodes just built, in that order.

@@ -59,7 +59,7 @@ TEST(PackedHistogram, ShrinksWithTheEntriesAndTheirNumber) {
   EXPECT_EQ(PlanPacking(RandomBlock(random, 640, 32, 1)).words, 11);
   for (const GradientSum beyond :
        {GradientSum{INT32_MIN - 1LL, 0}, {INT32_MAX + 1LL, 0}, {0, -1}}) {
-    EXPECT_FALSE(PlanPacking({&beyond, 1}).packing.narrow);
+    EXPECT_FALSE(PlanPacking(std::span(&beyond, 1)).packing.narrow);
   }
 }
 
@@ -89,7 +89,7 @@ TEST(PackedExchange, SumsBlocksHoweverWrongItsGuess) {
         }
         return built.data();
       };
-      ASSERT_EQ(exchange.Sum(jobs, build), absl::OkStatus());
+      ASSERT_EQ(exchange.Sum(jobs, build, /*packed_rows=*/0), absl::OkStatus());
 
       std::vector<GradientSum> expected(sums.size());
       const std::vector<size_t> counts(kRanks, 2 * sums.size());

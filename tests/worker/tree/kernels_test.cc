@@ -11,9 +11,9 @@
 #include "tests/worker/tree/random_problem.h"
 #include "worker/comm/open.h"
 #include "worker/tree/cpu/cpu_kernels.h"
-#include "worker/tree/cpu/histograms/node_histogram.h"
 #include "worker/tree/cuda/cuda_kernels.h"
 #include "worker/tree/cuda/gpu_arrays.h"
+#include "worker/tree/host_block.h"
 
 namespace muster {
 namespace {
@@ -110,7 +110,7 @@ class Exercise {
 
   std::vector<int64_t> ReadHistogram(const GradientSum* block) {
     if (on_gpu_) return Read(block, layout_.block_size());
-    std::vector<int64_t> words = {RowCountOf(block), 0};
+    std::vector<int64_t> words = {RowsOfBlock(block), 0};
     VisitSums(block, [&](const auto* sums) {
       for (size_t i = 1; i < layout_.block_size(); ++i) {
         words.insert(words.end(), {Unpack(sums[i]).gradient, Unpack(sums[i]).hessian});

@@ -103,6 +103,8 @@ TEST(Train, GrowsThemOnLargeTablesToo) {
     problem.params.num_leaves = 4;
     problem.params.num_iterations = 2;
     ExpectNaiveTrees(problem, {.threads = 1 + static_cast<int>(seed % 3), .cuda = seed % 5 < 2});
+    // Parts of a node that fit packed sums, whose total does not.
+    ExpectNaiveTrees(problem, {.row_blocks = 8});
   }
 }
 

@@ -83,9 +83,8 @@ class CpuKernels final : public Kernels {
 
   void BuildHistograms(std::span<const BuildJob> jobs, size_t owner_stride) override {
     const HistogramBuilder::Round round{jobs, owner_stride, partition_, values_, root_};
-    const bool exchanged = inputs_.layout.owners() > 1;
-    builder_->CountRows(round, exchanged ? -1 : scale_.rows_in_31_bits);
-    if (!exchanged) {
+    builder_->CountRows(round, scale_.rows_in_31_bits);
+    if (inputs_.layout.owners() == 1) {
       unbuilt_.assign(jobs.begin(), jobs.end());
     } else {
       builder_->Build(round,

@@ -222,7 +222,7 @@ absl::Status Grower::ExchangeBetweenCpus(std::span<const BuildJob> builds) {
   // A round builds more nodes than it expands only after evictions.
   while (!builds.empty()) {
     const std::span some = builds.first(std::min<size_t>(builds.size(), parts_.plan.max_width));
-    MUSTER_RETURN_IF_ERROR(packed_->Sum(some, build));
+    MUSTER_RETURN_IF_ERROR(packed_->Sum(some, build, scale_.rows_in_31_bits));
     builds = builds.subspan(some.size());
   }
   return absl::OkStatus();

@@ -5,6 +5,7 @@
 
 #include "common/status.h"
 #include "worker/tree/grow/packed_histogram.h"
+#include "worker/tree/host_block.h"
 #include "worker/tree/parallel.h"
 
 namespace muster {
@@ -47,7 +48,8 @@ PackedExchange::PackedExchange(Communicator& rows, const HistogramLayout& layout
       capacity_(buffer.size() / 2 / rows.size()),
       lengths_(rows.size()) {}
 
-absl::Status PackedExchange::Sum(std::span<const BuildJob> jobs, Builder build) {
+absl::Status PackedExchange::Sum(std::span<const BuildJob> jobs, Builder build,
+                                 int64_t packed_rows) {
   Write(jobs, build);
   const size_t guess = GuessLength(jobs.size());
   MUSTER_RETURN_IF_ERROR(Trade(0, guess));
@@ -57,7 +59,7 @@ absl::Status PackedExchange::Sum(std::span<const BuildJob> jobs, Builder build) 
   }
   if (longest > guess) MUSTER_RETURN_IF_ERROR(Trade(guess, longest));
   words_per_node_ = longest / jobs.size();
-  Read(jobs);
+  Read(jobs, packed_rows);
   return absl::OkStatus();
 }
 
@@ -72,16 +74,22 @@ void PackedExchange::Write(std::span<const BuildJob> jobs, Builder build) {
     ParallelFor(owners * some.size(), [&](size_t task, int /*thread*/) {
       const auto owner = static_cast<int>(task / some.size());
       const size_t node = first + task % some.size();
-      const std::span block(blocks + task * layout_.block_size(), layout_.used_by(owner));
-      if (owner != rows_.rank()) return Append(owner, node, block);
-      std::copy(block.begin(), block.end(), jobs[node].blocks);
+      const GradientSum* const block = blocks + task * layout_.block_size();
+      VisitSums(block, [&](const auto* sums) {
+        const std::span entries(sums, layout_.used_by(owner));
+        if (owner != rows_.rank()) return Append(owner, node, entries);
+        std::copy(reinterpret_cast<const std::byte*>(block),
+                  reinterpret_cast<const std::byte*>(sums + entries.size()),
+                  reinterpret_cast<std::byte*>(jobs[node].blocks));
+      });
     });
   }
   const size_t longest = *std::max_element(lengths_.begin(), lengths_.end());
   for (int rank = 0; rank < rows_.size(); ++rank) *MessageTo(rank) = longest;
 }
 
-void PackedExchange::Append(int owner, size_t node, std::span<const GradientSum> block) {
+template <typename Entries>
+void PackedExchange::Append(int owner, size_t node, Entries block) {
   const auto [packing, words] = PlanPacking(block);
   const size_t offset = lengths_[owner].fetch_add(words);
   uint64_t* const message = MessageTo(owner);
@@ -122,15 +130,28 @@ absl::Status PackedExchange::Trade(size_t begin, size_t end) {
   return absl::OkStatus();
 }
 
-void PackedExchange::Read(std::span<const BuildJob> jobs) const {
+void PackedExchange::Read(std::span<const BuildJob> jobs, int64_t packed_rows) const {
+  const size_t size = layout_.used_by(rows_.rank());
   ParallelFor(std::ssize(jobs), [&](int64_t node, int /*thread*/) {
-    const std::span sums(jobs[node].blocks, layout_.used_by(rows_.rank()));
-    for (int rank = 0; rank < rows_.size(); ++rank) {
-      if (rank == rows_.rank()) continue;
-      const uint64_t* const message = MessageFrom(rank);
-      const auto entry = std::bit_cast<Entry>(message[kFirstEntry + node]);
-      AddPacked(message + entry.offset, {entry.narrow != 0, entry.sparse != 0}, sums);
+    const auto for_each_part = [&](auto visit) {
+      for (int rank = 0; rank < rows_.size(); ++rank) {
+        if (rank == rows_.rank()) continue;
+        const uint64_t* const message = MessageFrom(rank);
+        const auto entry = std::bit_cast<Entry>(message[kFirstEntry + node]);
+        visit(message + entry.offset, Packing{entry.narrow != 0, entry.sparse != 0});
+      }
+    };
+    GradientSum* const block = jobs[node].blocks;
+    if (IsPacked(block)) {
+      int64_t rows = RowsOfBlock(block);
+      for_each_part([&](const uint64_t* words, Packing packing) {
+        rows += FirstEntryOf(words, packing, size).gradient;
+      });
+      if (rows > packed_rows) Widen(block, size);
     }
+    for_each_part([&](const uint64_t* words, Packing packing) {
+      VisitSums(block, [&](auto* sums) { AddPacked(words, packing, std::span(sums, size)); });
+    });
   });
 }
 

@@ -29,8 +29,9 @@ class PackedExchange {
   // All three outlive the exchange.
   PackedExchange(Communicator& rows, const HistogramLayout& layout, std::span<uint64_t> buffer);
 
-  // Writes to each job's block the sum of what every rank builds for this one.
-  absl::Status Sum(std::span<const BuildJob> jobs, Builder build);
+  // Writes to each job's block the sum of what every rank builds for this one. A block stays
+  // packed (see host_block.h) if the sum has at most `packed_rows`.
+  absl::Status Sum(std::span<const BuildJob> jobs, Builder build, int64_t packed_rows);
 
  private:
   // A message holds the length of its sender's longest, an entry for each node, and then blocks.
@@ -38,11 +39,12 @@ class PackedExchange {
   uint64_t* MessageFrom(int rank) const { return MessageTo(rows_.size() + rank); }
 
   void Write(std::span<const BuildJob> jobs, Builder build);
-  void Append(int owner, size_t node, std::span<const GradientSum> block);
+  template <typename Entries>
+  void Append(int owner, size_t node, Entries block);
   size_t GuessLength(size_t nodes) const;
   // Sends and receives these words of every message.
   absl::Status Trade(size_t begin, size_t end);
-  void Read(std::span<const BuildJob> jobs) const;
+  void Read(std::span<const BuildJob> jobs, int64_t packed_rows) const;
 
   Communicator& rows_;
   const HistogramLayout& layout_;

@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "worker/simd/vectorize.h"
-#include "worker/tree/packed_sum.h"
 
 namespace muster {
 namespace {
@@ -19,10 +18,11 @@ struct Narrow {
   static uint64_t Excess(GradientSum sum) {
     return ((static_cast<uint64_t>(sum.gradient) + (uint64_t{1} << 31)) | sum.hessian) >> 32;
   }
-  static void Store(GradientSum sum, uint64_t* word) {
+  template <typename Sum>
+  static void Store(const Sum& sum, uint64_t* word) {
     Deposit(sum, false, *reinterpret_cast<PackedSum*>(word));
   }
-  static GradientSum Load(const uint64_t* word) { return Unpack(static_cast<PackedSum>(*word)); }
+  static PackedSum Load(const uint64_t* word) { return static_cast<PackedSum>(*word); }
 };
 
 struct Wide {
@@ -40,16 +40,17 @@ struct Wide {
 size_t BitmapWords(size_t entries) { return (entries + kWordBits - 1) / kWordBits; }
 
 // 1 or 0, without a branch.
+uint64_t Differs(PackedSum a, PackedSum b) { return a != b ? 1 : 0; }
 uint64_t Differs(const GradientSum& a, const GradientSum& b) {
   return ((a.gradient ^ b.gradient) | (a.hessian ^ b.hessian)) != 0 ? 1 : 0;
 }
 
-template <typename Width>
-[[gnu::always_inline]] inline void PackAs(std::span<const GradientSum> block, bool sparse,
+template <typename Width, typename Sum>
+[[gnu::always_inline]] inline void PackAs(std::span<const Sum> block, bool sparse,
                                           uint64_t* __restrict words) {
   if (!sparse) {
     for (size_t i = 0; i < block.size(); ++i) {
-      Width::Store({block[i].gradient, block[i].hessian}, words + i * Width::kWords);
+      Width::Store(block[i], words + i * Width::kWords);
     }
     return;
   }
@@ -57,7 +58,7 @@ template <typename Width>
   uint64_t* value = words + BitmapWords(block.size() - 1);
   Width::Store(block[0], value);
   for (size_t first = 1; first < block.size(); first += kWordBits) {
-    const GradientSum* const entries = &block[first];
+    const Sum* const entries = &block[first];
     const size_t count = std::min(kWordBits, block.size() - first);
     uint64_t bits = 0;
     for (size_t i = 0; i < count; ++i) bits |= Differs(entries[i], *(entries + i - 1)) << i;
@@ -68,9 +69,9 @@ template <typename Width>
   }
 }
 
-template <typename Width>
+template <typename Width, typename Sum>
 [[gnu::always_inline]] inline void AddAs(const uint64_t* __restrict words, bool sparse,
-                                         std::span<GradientSum> sums) {
+                                         std::span<Sum> sums) {
   if (!sparse) {
     for (size_t i = 0; i < sums.size(); ++i) {
       Deposit(Width::Load(words + i * Width::kWords), true, sums[i]);
@@ -81,7 +82,7 @@ template <typename Width>
   Deposit(Width::Load(value), true, sums[0]);
   for (size_t first = 1; first < sums.size(); first += kWordBits) {
     uint64_t bits = *words++;
-    for (GradientSum& sum : sums.subspan(first, std::min(kWordBits, sums.size() - first))) {
+    for (Sum& sum : sums.subspan(first, std::min(kWordBits, sums.size() - first))) {
       value += (bits & 1) * Width::kWords;
       bits >>= 1;
       Deposit(Width::Load(value), true, sum);
@@ -89,13 +90,12 @@ template <typename Width>
   }
 }
 
-}  // namespace
-
-MUSTER_VECTORIZED PackingPlan PlanPacking(std::span<const GradientSum> block) {
-  uint64_t excess = Narrow::Excess(block[0]);
+template <typename Sum>
+[[gnu::always_inline]] inline PackingPlan Plan(std::span<const Sum> block) {
+  uint64_t excess = Narrow::Excess(Unpack(block[0]));
   size_t distinct = 1;
   for (size_t i = 1; i < block.size(); ++i) {
-    excess |= Narrow::Excess({block[i].gradient, block[i].hessian});
+    excess |= Narrow::Excess(Unpack(block[i]));
     distinct += Differs(block[i], block[i - 1]);
   }
   const bool narrow = excess == 0;
@@ -107,9 +107,31 @@ MUSTER_VECTORIZED PackingPlan PlanPacking(std::span<const GradientSum> block) {
   return {{narrow, sparse}, sparse ? sparse_words : dense_words};
 }
 
+}  // namespace
+
+MUSTER_VECTORIZED PackingPlan PlanPacking(std::span<const GradientSum> block) {
+  return Plan(block);
+}
+MUSTER_VECTORIZED PackingPlan PlanPacking(std::span<const PackedSum> block) { return Plan(block); }
+
+MUSTER_VECTORIZED void Pack(std::span<const PackedSum> block, Packing packing, uint64_t* words) {
+  PackAs<Narrow>(block, packing.sparse, words);
+}
+
 MUSTER_VECTORIZED void Pack(std::span<const GradientSum> block, Packing packing, uint64_t* words) {
   packing.narrow ? PackAs<Narrow>(block, packing.sparse, words)
                  : PackAs<Wide>(block, packing.sparse, words);
+}
+
+GradientSum FirstEntryOf(const uint64_t* words, Packing packing, size_t size) {
+  if (packing.sparse) words += BitmapWords(size - 1);
+  return packing.narrow ? Unpack(Narrow::Load(words)) : Wide::Load(words);
+}
+
+// Part of a sum that fits a word fits one too.
+MUSTER_VECTORIZED void AddPacked(const uint64_t* words, Packing packing,
+                                 std::span<PackedSum> sums) {
+  AddAs<Narrow>(words, packing.sparse, sums);
 }
 
 MUSTER_VECTORIZED void AddPacked(const uint64_t* words, Packing packing,

@@ -8,7 +8,7 @@
 #include "common/status.h"
 #include "worker/simd/prefetch.h"
 #include "worker/simd/vectorize.h"
-#include "worker/tree/cpu/histograms/node_histogram.h"
+#include "worker/tree/host_block.h"
 #include "worker/tree/parallel.h"
 
 namespace muster {
@@ -66,9 +66,8 @@ void HistogramBuilder::ChooseFeatures() {
 void HistogramBuilder::CountRows(const Round& round, int64_t packed_rows) const {
   for (const BuildJob& job : round.jobs) {
     const int64_t rows = round.partition.CountRows(job.node);
-    const GradientSum count = rows <= packed_rows ? PackedRowCountEntry(rows) : RowCountEntry(rows);
     for (int owner = 0; owner < layout_.owners(); ++owner) {
-      job.blocks[owner * round.owner_stride] = count;
+      StartBlock(job.blocks + owner * round.owner_stride, rows, rows <= packed_rows);
     }
   }
 }
@@ -103,7 +102,7 @@ void HistogramBuilder::Build(const Round& round, Done done) {
 
 std::vector<HistogramBuilder::Task> HistogramBuilder::PlanTasks(const Round& round) const {
   const RowPartition& partition = round.partition;
-  const auto rows_of = [&](int job) { return RowCountOf(round.jobs[job].blocks); };
+  const auto rows_of = [&](int job) { return RowsOfBlock(round.jobs[job].blocks); };
   // Largest first, so that the threads finish together.
   std::vector<int> jobs(round.jobs.size());
   std::iota(jobs.begin(), jobs.end(), 0);
@@ -190,8 +189,9 @@ void HistogramBuilder::DrainAs(const Round& round, const Target& target, Scratch
     const size_t entry = target.job * layout_.slots().size() + feature;
     std::unique_lock lock(locks_[entry % locks_.size()], std::defer_lock);
     if (target.shared) lock.lock();
+    const size_t block = slot.owner * round.owner_stride * sizeof(GradientSum) / sizeof(Sum);
     drain(std::exchange(written_[entry], 1) != 0,
-          std::span(sums + slot.owner * round.owner_stride + slot.offset, slot.num_bins));
+          std::span(sums + block + slot.offset, slot.num_bins));
   };
   const ChosenTile& tile = tiles_[target.tile];
   if (tile.list != nullptr) {

@@ -5,7 +5,7 @@
 
 #include "worker/simd/prefetch.h"
 #include "worker/simd/targets.h"
-#include "worker/tree/cpu/histograms/node_histogram.h"
+#include "worker/tree/host_block.h"
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
@@ -131,7 +131,7 @@ HWY_INLINE void CompleteAndBoundAs(Sum* block, const Minus* minus, int64_t rows,
 void CompleteAndBound(const SearchJob& job, std::span<const FeatureSlot> slots,
                       const SplitParams& params, const FixedPointScale& scale, double* bounds) {
   const auto run = [&](auto* block, const auto* minus) HWY_ATTR {
-    CompleteAndBoundAs(block, minus, RowCountOf(job.histogram), slots, params, scale, bounds);
+    CompleteAndBoundAs(block, minus, RowsOfBlock(job.histogram), slots, params, scale, bounds);
   };
   VisitSums(job.histogram, [&](auto* block) {
     if (job.minus == nullptr) return run(block, decltype(block){});

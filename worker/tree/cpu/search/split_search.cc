@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "worker/simd/vectorize.h"
-#include "worker/tree/cpu/histograms/node_histogram.h"
 #include "worker/tree/cpu/search/category_search.h"
 #include "worker/tree/cpu/search/score_bounds.h"
+#include "worker/tree/host_block.h"
 #include "worker/tree/parallel.h"
 #include "worker/tree/split/numeric_splits.h"
 
@@ -94,7 +94,7 @@ void SearchFeatures(const SearchJob& job, std::span<const FeatureSlot> slots,
                     const LeafFormulas& formulas, const FixedPointScale& scale, SplitRecord& best) {
   double bounds[kFeaturesAtOnce];
   CompleteAndBound(job, slots, formulas.params(), scale, bounds);
-  const int64_t rows = RowCountOf(job.histogram);
+  const int64_t rows = RowsOfBlock(job.histogram);
   for (size_t i = 0; i < slots.size(); ++i) {
     if (!job.features.Has(slots[i].feature)) {
       bounds[i] = 0;
@@ -125,7 +125,8 @@ SplitSearch::SplitSearch(std::span<const SearchJob> jobs, const HistogramLayout&
     if (jobs[j].minus == nullptr) {
       first_jobs_.push_back(j);
     } else {
-      *jobs[j].histogram = *jobs[j].histogram - RowCountEntry(RowCountOf(jobs[j].minus));
+      GradientSum* const block = jobs[j].histogram;
+      StartBlock(block, RowsOfBlock(block) - RowsOfBlock(jobs[j].minus), IsPacked(block));
     }
   }
   first_jobs_.push_back(jobs.size());
@@ -133,7 +134,7 @@ SplitSearch::SplitSearch(std::span<const SearchJob> jobs, const HistogramLayout&
 
 void SplitSearch::Search(int built, std::span<const FeatureSlot> slots, int thread) {
   for (size_t j = first_jobs_[built]; j < first_jobs_[built + 1]; ++j) {
-    if (formulas_.TooSmallToSplit(RowCountOf(jobs_[j].histogram))) continue;
+    if (formulas_.TooSmallToSplit(RowsOfBlock(jobs_[j].histogram))) continue;
     const LeafFormulas formulas = formulas_.Within(jobs_[j].range);
     SplitRecord best = found_[thread * jobs_.size() + j];
     for (size_t i = 0; i < slots.size(); i += kFeaturesAtOnce) {
@@ -154,7 +155,8 @@ void SplitSearch::Finish(SplitChoice* best) const {
     if (!winner.groups_categories()) continue;
     const FeatureSlot& slot = layout_.slots()[winner.feature];
     const GradientSum* block = jobs_[j].histogram;
-    best[j] = ChooseCategories({slot, WideSums(block, slot), RowCountOf(block), formulas_}, winner);
+    best[j] =
+        ChooseCategories({slot, WideSums(block, slot), RowsOfBlock(block), formulas_}, winner);
   }
 }
 
